@@ -1,0 +1,23 @@
+"""The one error that commands and pages show to users in place of a traceback."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message is one line and says what to do."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's message, cut down to fit inside one of ours."""
+    return (str(error).strip() or type(error).__name__).splitlines()[0]
+
+
+def first_problem(error: "ValidationError") -> str:
+    """The first field that failed validation, and why."""
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{field}: {cause}" if field else cause

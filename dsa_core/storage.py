@@ -1,0 +1,98 @@
+"""Atomic writes, and checked reads, of everything that is stored."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dsa_core.errors import InputError, first_line, first_problem
+
+
+class Record(BaseModel):
+    """Validated, immutable settings or figures."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Document(Record):
+    """A record that is stored as a JSON file. A subclass raises its own `format_version`."""
+
+    format_version: int = 1
+
+    @classmethod
+    def read(cls, path: Path, remedy: str) -> Self:
+        """Read and validate `path`. An error ends with `remedy`."""
+        try:
+            content = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. {remedy}") from error
+        except ValueError as error:
+            raise InputError(f"{path} is not valid JSON: {first_line(error)}. {remedy}") from error
+        version = content.get("format_version") if isinstance(content, dict) else None
+        if isinstance(version, int) and version > cls.model_fields["format_version"].default:
+            raise InputError(f"{path} has the newer format {version}. Upgrade dsa to open it.")
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise InputError(f"{path}: {first_problem(error)}. {remedy}") from error
+
+    def write(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def read_checked(path: Path, expected: str | None, remedy: str) -> bytes:
+    """The bytes of `path`, provided that they are the ones whose checksum was recorded."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing. {remedy}")
+    content = path.read_bytes()
+    if checksum(content) != expected:
+        raise InputError(f"{path} is damaged: its checksum does not match. {remedy}")
+    return content
+
+
+def check_free(path: Path, overwrite: bool, marker: str | None = None) -> None:
+    """Refuse to replace anything unasked, and ever to replace a folder that lacks `marker`.
+
+    Call it before long work too, so that the refusal does not come at the end.
+    """
+    if not path.exists() or (marker and path.is_dir() and not any(path.iterdir())):
+        return
+    if not ((path / marker).is_file() if marker else path.is_file()):
+        raise InputError(f"{path} already exists and holds something else. Choose another path.")
+    if not overwrite:
+        raise InputError(f"{path} already exists. Choose another path, or pass --overwrite.")
+
+
+@contextmanager
+def writing(path: Path, overwrite: bool = False, marker: str | None = None) -> Iterator[Path]:
+    """Yield a draft that becomes `path` only if the block succeeds.
+
+    With a `marker` the draft is an empty folder, and otherwise the name of a file to write.
+    """
+    check_free(path, overwrite, marker)
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".draft-", dir=path.parent))
+    draft, previous = scratch / path.name, scratch / f"{path.name}.previous"
+    try:
+        if marker:
+            draft.mkdir()
+        yield draft
+        check_free(path, overwrite, marker)
+        if path.is_dir():
+            path.rename(previous)
+        draft.replace(path)
+    finally:
+        if previous.exists() and not path.exists():
+            previous.rename(path)
+        shutil.rmtree(scratch)

@@ -1,0 +1,65 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """Skip on a developer's machine. In CI nothing may be skipped for want of data or a browser."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    """No test sees or touches the user's own models and cohorts."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("home")
+        patch.setenv("DSA_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder that holds `data/` (open ICU data) and `reference-cases/`."""
+    if not os.environ.get("DSA_TEST_DATA"):
+        unavailable("DSA_TEST_DATA is not set")
+    return Path(os.environ["DSA_TEST_DATA"])
+
+
+class Command:
+    """Runs `dsa` in a process of its own, as a user would."""
+
+    def run(self, *words):
+        command = [sys.executable, "-m", "dsa_core", *map(str, words)]
+        return subprocess.run(
+            command, capture_output=True, text=True, cwd=Path(__file__).parents[1]
+        )
+
+    def __call__(self, *words):
+        result = self.run(*words)
+        assert result.returncode == 0, result.stderr
+        return result
+
+    def json(self, *words):
+        return json.loads(self(*words, "--json").stdout)
+
+    def error(self, *words):
+        """The one line that a refused command ends with."""
+        result = self.run(*words)
+        assert result.returncode == 1, result.stderr
+        assert "Traceback" not in result.stderr
+        last = result.stderr.splitlines()[-1]
+        assert last.startswith("Error: ")
+        return last
+
+
+@pytest.fixture(scope="session")
+def dsa():
+    return Command()
