@@ -1,0 +1,28 @@
+"""The `dsa` command. Commands import their libraries when they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from dsa_core.errors import InputError
+
+app = typer.Typer(
+    name="dsa",
+    help="ICU early warning and cardiac arrest odds. For research, not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    # A traceback with local variables would print patient data.
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    """Run the command, and turn what the user can mend into one line on standard error."""
+    try:
+        app(prog_name="dsa")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
+        )

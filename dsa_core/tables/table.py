@@ -1,0 +1,109 @@
+"""A table that has been read, and its cells as text or numbers."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from dsa_core.errors import InputError
+
+_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
+_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+# What a spreadsheet would run as a formula. Such text is written behind an apostrophe.
+FORMULA = r"'*[=+\-@\t\r]"
+
+
+def column_key(name: object) -> str:
+    """A header without its case, spacing and punctuation.
+
+    >>> column_key(" Stay ID ")
+    'stay_id'
+    """
+    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns are named by `column_key`, and the index holds the file's own row numbers."""
+
+    path: Path
+    frame: pd.DataFrame
+    # True where the file's form (semicolons) shows that a comma is the decimal mark.
+    decimal_comma: bool = False
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.frame.columns
+
+    def require(self, *columns: str) -> None:
+        if absent := [column for column in columns if column not in self]:
+            raise InputError(
+                f"{self.path} has no column {', '.join(absent)}. "
+                f"Its columns are: {', '.join(self.frame.columns[:20])}."
+            )
+
+    def refuse(self, bad: "NDArray[np.bool_] | pd.Series", column: str, cause: str) -> None:
+        """Raise for the first row where `bad` holds, naming the file, row, cell and `cause`."""
+        if np.any(bad):
+            position = int(np.argmax(bad))
+            cell = self.frame[column].iloc[position]
+            shown = "" if pd.isna(cell) or not str(cell).strip() else f" {str(cell)[:40]!r}"
+            row = self.frame.index[position]
+            raise InputError(f"{self.path}, row {row}: {column}{shown} {cause}.")
+
+    def text(self, column: str, *, required: bool = True) -> pd.Series:
+        """Cells as trimmed text, with "" for an empty one."""
+        cells = self.frame[column]
+        if cells.dtype.kind == "f":
+            cells = cells.astype("str").str.removesuffix(".0")
+        text = cells.astype("str").fillna("").str.strip()
+        text = text.mask(text.str.match(f"'{FORMULA}"), text.str.slice(1))
+        if required:
+            self.refuse(text == "", column, "is empty")
+        return text
+
+    def numbers(self, column: str, *, required: bool = True) -> NDArray[np.float64]:
+        """Cells as finite numbers, with NaN for an empty one."""
+        cells = self.frame[column]
+        if cells.dtype.kind in "fiub":
+            values = cells.to_numpy(np.float64, na_value=np.nan)
+        else:
+            try:
+                values = _cast(cells)
+            except pa.ArrowException:
+                values = _cast(self._plain_numbers(column))
+        self.refuse(np.isinf(values), column, "is not a finite number")
+        if required:
+            self.refuse(np.isnan(values), column, "is missing: give a number")
+        return values
+
+    def _plain_numbers(self, column: str) -> pd.Series:
+        """Numbers as people type them, respelled as a program would write them."""
+        text = self.text(column, required=False).str.replace("−", "-")
+        text = text.mask(text.str.lower().isin(_MISSING))
+        comma = text.str.contains(",", regex=False)
+        if comma.any():
+            self.refuse(
+                comma & text.str.contains(".", regex=False).any(),
+                column,
+                "has a comma, in a column with decimal points. Use one decimal mark and no "
+                "thousands separator",
+            )
+            if not self.decimal_comma and text[comma].str.fullmatch(_THOUSANDS).all():
+                self.refuse(comma, column, "may have a decimal or a thousands comma. Use a point")
+            text = text.str.replace(",", ".")
+        self.refuse(text.notna() & ~text.str.fullmatch(_NUMBER), column, "is not a number")
+        return text
+
+
+def _cast(text: pd.Series) -> NDArray[np.float64]:
+    cells = pa.array(text.astype("str"), pa.large_string())
+    return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
