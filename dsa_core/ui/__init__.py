@@ -1,0 +1,1 @@
+"""Figures, the live component and shared page parts. Only here is Streamlit imported."""

@@ -1,0 +1,58 @@
+"""What surrounds every page: navigation, style, errors and the line on intended use."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import streamlit as st
+
+from dsa_core.errors import InputError
+from dsa_core.locations import ROOT
+
+ASSETS = Path(__file__).with_name("assets")
+
+_PAGES = {
+    "early_warning.py": "ICU early warning",
+}
+_INTENDED_USE = "For research, teaching and retrospective review. Not a medical device."
+_routed = ContextVar("routed", default=False)
+
+
+def navigate() -> None:
+    """Draw the navigation and run the chosen page."""
+    st.set_page_config(page_icon=(ASSETS / "icon.svg").read_text(encoding="utf-8"), layout="wide")
+    pages = [st.Page(ROOT / "pages" / file, title=title) for file, title in _PAGES.items()]
+    chosen = st.navigation(pages, position="top")
+    token = _routed.set(True)
+    try:
+        chosen.run()
+    finally:
+        _routed.reset(token)
+
+
+@contextmanager
+def page() -> Iterator[None]:
+    """Wrap the body of a page script."""
+    if not _routed.get():
+        # On a cold server, a deep link runs the page's script without app.py.
+        navigate()
+        st.stop()
+    st.html(ASSETS / "page.css")
+    with showing_errors():
+        yield
+    st.caption(_INTENDED_USE)
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(str(error)))
+
+
+def plain(text: str) -> str:
+    """Users' text, escaped so that Streamlit's Markdown shows it as it is."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
