@@ -88,7 +88,10 @@ def _read_text(path: Path, keys: Sequence[str]) -> tuple[pd.DataFrame, str]:
         path,
         pyarrow.csv.ReadOptions(skip_rows=header, column_names=places, use_threads=False),
         pyarrow.csv.ParseOptions(
-            separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=skip,
         ),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(places, pa.large_string()),
