@@ -1,0 +1,1 @@
+"""Sources → one long table → grid → `Cohort`."""

@@ -1,0 +1,117 @@
+"""A `Cohort`: stays on a grid with their values and events, whatever their source."""
+
+import io
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+from numpy.typing import NDArray
+
+from dsa_core.cohorts.splits import digests
+from dsa_core.cohorts.tasks import Task
+from dsa_core.locations import COHORTS
+from dsa_core.storage import Document, Record, checksum, read_checked, writing
+from dsa_core.timeline import Events, Ints, Timeline
+
+_REMEDY = "Import the cohort again with dsa import."
+
+
+class ImportReport(Record):
+    """What became of the source's values."""
+
+    used: int
+    # By variable: values outside its plausible range, which are treated as missing.
+    impossible: dict[str, int]
+    # By reason: whatever else was not used.
+    set_aside: dict[str, int]
+
+
+class Description(Document):
+    source: str
+    task: Task
+    # The tasks that the source has events for. If `task` is not one, stays can only be replayed.
+    labels: tuple[str, ...]
+    report: ImportReport
+    checksums: dict[str, str] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    name: str
+    description: Description
+    # One row a stay: `stay_id`, `patient_id` and `split`.
+    stays: pd.DataFrame
+    timeline: Timeline
+    # By variable, by step: the value that entered at that step, or NaN.
+    values: dict[str, NDArray[np.float32]]
+
+    @property
+    def task(self) -> Task:
+        return self.description.task
+
+    @property
+    def labelled(self) -> bool:
+        return self.task.name in self.description.labels
+
+    def patients(self) -> NDArray[np.uint64]:
+        """By stay: a digest of its patient, the same in every import of this source."""
+        source = self.description.source
+        return digests(f"{source}/{patient}" for patient in self.stays["patient_id"].tolist())
+
+    def select(self, stays: Ints) -> Self:
+        timeline, steps = self.timeline.select(stays)
+        return replace(
+            self,
+            stays=self.stays.iloc[stays].reset_index(drop=True),
+            timeline=timeline,
+            values={name: column[steps] for name, column in self.values.items()},
+        )
+
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        timeline = self.timeline
+        tables = {
+            "stays": {name: self.stays[name] for name in ("stay_id", "patient_id", "split")}
+            | {
+                "steps": timeline.lengths,
+                "first_hours": timeline.first_hours,
+                "censored": timeline.censored,
+            },
+            "steps": {"eligible": timeline.eligible} | self.values,
+            "events": timeline.events._asdict(),
+        }
+        with writing(Path(folder), overwrite, COHORTS.marker) as draft:
+            checksums = {}
+            for name, columns in tables.items():
+                file = draft / f"{name}.parquet"
+                arrays = {key: pa.array(cells, from_pandas=True) for key, cells in columns.items()}
+                pyarrow.parquet.write_table(pa.table(arrays), file, compression="zstd")
+                checksums[file.name] = checksum(file.read_bytes())
+            description = self.description.model_copy(update={"checksums": checksums})
+            description.write(draft / COHORTS.marker)
+
+    @classmethod
+    def load(cls, name: str | Path) -> Self:
+        """Open a cohort by its folder or a known name."""
+        folder = COHORTS.find(name)
+        description = Description.read(folder / COHORTS.marker, _REMEDY)
+
+        def read(file: str) -> pa.Table:
+            content = read_checked(folder / file, description.checksums.get(file), _REMEDY)
+            return pyarrow.parquet.ParquetFile(io.BytesIO(content)).read()
+
+        stays, steps, events = read("stays.parquet"), read("steps.parquet"), read("events.parquet")
+        timeline = Timeline(
+            description.task.step_hours,
+            stays["steps"].to_numpy(),
+            stays["first_hours"].to_numpy(),
+            stays["censored"].to_numpy(),
+            steps["eligible"].to_numpy(),
+            Events(*(events[field].to_numpy() for field in Events._fields)),
+        )
+        values = {key: steps[key].to_numpy() for key in steps.column_names if key != "eligible"}
+        identities = stays.select(["stay_id", "patient_id", "split"]).to_pandas()
+        return cls(folder.resolve().name, description, identities, timeline, values)

@@ -1,0 +1,92 @@
+"""Put a source's long table on a task's grid."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dsa_core.cohorts.cohort import Cohort, Description, ImportReport
+from dsa_core.cohorts.records import Records
+from dsa_core.cohorts.splits import split_of
+from dsa_core.cohorts.tasks import RULES, Task
+from dsa_core.cohorts.variables import VARIABLES
+from dsa_core.errors import InputError
+from dsa_core.timeline import LONGEST_STAY_HOURS, Ints, Timeline, step_at_or_after
+
+
+def build_cohort(records: Records, task: Task) -> Cohort:
+    """The stays come out in the order of their ids, whatever order the files were read in."""
+    timeline = _empty_timeline(records.stays, task.step_hours)
+    values, report = _place_values(records, timeline)
+    stays = records.stays[["stay_id", "patient_id"]].astype("str")
+    hashed = pd.Series(split_of(stays["patient_id"].tolist()), stays.index, "str")
+    stays["split"] = records.stays.get("split", hashed).fillna(hashed).astype("str")
+    description = Description(
+        source=records.source, task=task, labels=(*RULES, *records.labels), report=report
+    )
+    timeline = _with_events(timeline, records, task, values)
+    cohort = Cohort(records.source, description, stays, timeline, values)
+    ids = stays["stay_id"]
+    return cohort if ids.is_monotonic_increasing else cohort.select(ids.argsort().to_numpy())
+
+
+def _empty_timeline(stays: pd.DataFrame, step_hours: float) -> Timeline:
+    start, end = stays["start"].to_numpy(float), stays["end"].to_numpy(float)
+    if np.any(too_long := end - start > LONGEST_STAY_HOURS):
+        stay = int(too_long.argmax())
+        raise InputError(
+            f"Stay {stays['stay_id'].iloc[stay]} lasts {(end - start)[stay] / 24:,.0f} days, and "
+            f"the limit is {LONGEST_STAY_HOURS // 24}. Check its times."
+        )
+    first, last = step_at_or_after(start, step_hours), step_at_or_after(end, step_hours)
+    return replace(
+        Timeline.plain(last - first + 1, step_hours),
+        first_hours=first * float(step_hours),
+        censored=stays["censored"].to_numpy(bool),
+    )
+
+
+def _place_values(
+    records: Records, timeline: Timeline
+) -> tuple[dict[str, NDArray[np.float32]], ImportReport]:
+    values, impossible, set_aside, used = {}, {}, Counter(records.set_aside), 0
+    end = records.stays["end"].to_numpy(float)
+    for name, rows in records.measurements.groupby("variable", observed=True):
+        variable = VARIABLES[str(name)]
+        stay, hours, value = (rows[column].to_numpy() for column in ("stay", "hours", "value"))
+        row = step_at_or_after(hours - timeline.first_hours[stay], timeline.step_hours)
+        inside = (row >= 0) & (hours <= end[stay])
+        usable = inside & (value >= variable.low) & (value <= variable.high)
+        set_aside["values outside an ICU stay"] += int((~inside).sum())
+        if count := int(inside.sum() - usable.sum()):
+            impossible[str(name)] = count
+        if usable.any():
+            steps = (timeline.starts[stay] + row)[usable]
+            ranking = hours[usable], ~rows["fallback"].to_numpy()[usable], value[usable]
+            values[str(name)] = _winners(steps, ranking, timeline.steps).astype(np.float32)
+            used += len(steps)
+    return values, ImportReport(used=used, impossible=impossible, set_aside=dict(+set_aside))
+
+
+def _winners(steps: Ints, ranking: tuple[np.ndarray, ...], size: int) -> NDArray[np.float64]:
+    """By step: the last key of the entry that is highest on each key of `ranking` in turn."""
+    running = np.arange(len(steps))
+    for key in ranking:
+        best, contenders = np.full(size, -np.inf), key[running].astype(np.float64)
+        np.maximum.at(best, steps[running], contenders)
+        running = running[contenders == best[steps[running]]]
+    return np.where(best == -np.inf, np.nan, best)
+
+
+def _with_events(
+    timeline: Timeline, records: Records, task: Task, values: dict[str, NDArray[np.float32]]
+) -> Timeline:
+    if task.name in RULES:
+        return replace(timeline, events=RULES[task.name](values, timeline))
+    if task.name not in records.labels:
+        return timeline
+    stay, start, end, scored_until = records.labels[task.name]
+    events = timeline.events_between(stay, start, end)
+    return replace(timeline, events=events, eligible=timeline.hours() <= scored_until)

@@ -1,0 +1,81 @@
+"""What can be predicted: each task's event, step and horizon."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from dsa_core.errors import InputError
+from dsa_core.storage import Record
+from dsa_core.timeline import Events, Floats, Timeline, horizon_in_steps, whole_steps
+
+
+class Task(Record):
+    """Cohorts and models each store their task, and fit each other when the two agree."""
+
+    name: str
+    event: str
+    definition: str
+    step_hours: PositiveFloat
+    horizon_hours: PositiveFloat
+    # Whether a model may read the time since admission.
+    elapsed_input: bool = True
+
+    @property
+    def horizon(self) -> int:
+        return horizon_in_steps(self.horizon_hours, self.step_hours)
+
+
+CIRCULATORY = Task(
+    name="circulatory",
+    event="circulatory failure",
+    definition="MAP ≤ 65 mmHg with lactate ≥ 2 mmol/L. It ignores vasopressors and needs a "
+    "measured lactate.",
+    step_hours=1,
+    horizon_hours=12,
+)
+SEPSIS = Task(
+    name="sepsis",
+    event="sepsis",
+    definition="Sepsis-3 onset as labelled in PhysioNet 2019, where only the first 48 h of a stay "
+    "are scored.",
+    step_hours=1,
+    horizon_hours=12,
+    elapsed_input=False,
+)
+TASKS = {task.name: task for task in (CIRCULATORY, SEPSIS)}
+
+HOW_TO_GET_SEPSIS_LABELS = (
+    "For sepsis labels, download the training sets of PhysioNet 2019 "
+    "(physionet.org/content/challenge-2019) and run: "
+    "dsa import physionet2019 FOLDER --task sepsis --out sepsis-2019"
+)
+
+
+def find_task(name: str) -> Task:
+    if name not in TASKS:
+        raise InputError(f"There is no task {name}. Choose one of: {', '.join(TASKS)}.")
+    return TASKS[name]
+
+
+def held(values: Floats, timeline: Timeline, hours: float) -> Floats:
+    """By step: the stay's latest value, while it entered the grid at most `hours` ago."""
+    steps = np.arange(timeline.steps)
+    latest = np.maximum.accumulate(np.where(np.isnan(values), -1, steps))
+    oldest = steps - whole_steps(hours, timeline.step_hours)
+    fresh = latest >= np.maximum(oldest, timeline.by_step(timeline.starts))
+    return np.where(fresh, values[latest], np.nan)
+
+
+def circulatory_failure(values: Mapping[str, Floats], timeline: Timeline) -> Events:
+    never = np.full(timeline.steps, np.nan)
+    pressure = held(values.get("map", never), timeline, hours=1)
+    lactate = held(values.get("lactate", never), timeline, hours=6)
+    failing = (pressure <= 65) & (lactate >= 2)
+    return Events.from_flags(failing, timeline.lengths, gap=whole_steps(2, timeline.step_hours))
+
+
+# Tasks whose events follow from the measurements. A source must bring the labels of any other.
+RULES: dict[str, Callable[[Mapping[str, Floats], Timeline], Events]] = {
+    CIRCULATORY.name: circulatory_failure
+}
