@@ -1,5 +1,7 @@
 """The one error that commands and pages show to users in place of a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,3 +23,14 @@ def first_problem(error: "ValidationError") -> str:
     field = ".".join(map(str, problem["loc"]))
     cause = problem["msg"].removeprefix("Value error, ")
     return f"{field}: {cause}" if field else cause
+
+
+@contextmanager
+def checking(what: str) -> Iterator[None]:
+    """Turn a record's failed validation into an `InputError` about `what`."""
+    from pydantic import ValidationError
+
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(f"{what}: {first_problem(error)}.") from error

@@ -4,6 +4,7 @@ Arrays "by step" run over all stays end to end. This module holds every conventi
 that labels, training targets and metrics cannot disagree.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -108,6 +109,22 @@ class Timeline:
         stays, eligible = len(lengths), np.ones(lengths.sum(), bool)
         events = Events.none() if events is None else events
         return cls(step_hours, lengths, np.zeros(stays), np.zeros(stays, bool), eligible, events)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Timeline"]) -> Self:
+        """Timelines of one step size, end to end."""
+        before = np.cumsum([0, *(part.stays for part in parts[:-1])])
+        events = [
+            p.events._replace(stay=p.events.stay + n) for p, n in zip(parts, before, strict=True)
+        ]
+        return cls(
+            parts[0].step_hours,
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.first_hours for part in parts]),
+            np.concatenate([part.censored for part in parts]),
+            np.concatenate([part.eligible for part in parts]),
+            Events(*np.hstack(events)),
+        )
 
     @property
     def stays(self) -> int:

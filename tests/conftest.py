@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import dsa_core
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -63,3 +65,15 @@ class Command:
 @pytest.fixture(scope="session")
 def dsa():
     return Command()
+
+
+@pytest.fixture(scope="session")
+def circulatory_2019(test_data):
+    return dsa_core.import_cohort(
+        "physionet2019", [test_data / "data/physionet2019"], "circulatory"
+    )
+
+
+@pytest.fixture(scope="session")
+def sepsis_2019(test_data):
+    return dsa_core.import_cohort("physionet2019", [test_data / "data/physionet2019"], "sepsis")

@@ -1,23 +1,27 @@
 """A `Cohort`: stays on a grid with their values and events, whatever their source."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 from numpy.typing import NDArray
+from pydantic import Field
 
 from dsa_core.cohorts.splits import digests
-from dsa_core.cohorts.tasks import Task
+from dsa_core.cohorts.tasks import HOW_TO_GET_SEPSIS_LABELS, SEPSIS, Task
+from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS
 from dsa_core.storage import Document, Record, checksum, read_checked, writing
 from dsa_core.timeline import Events, Ints, Timeline
 
 _REMEDY = "Import the cohort again with dsa import."
+_PIECE_STEPS = 100_000
 
 
 class ImportReport(Record):
@@ -36,7 +40,7 @@ class Description(Document):
     # The tasks that the source has events for. If `task` is not one, stays can only be replayed.
     labels: tuple[str, ...]
     report: ImportReport
-    checksums: dict[str, str] = {}
+    checksums: dict[str, str] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +61,14 @@ class Cohort:
     def labelled(self) -> bool:
         return self.task.name in self.description.labels
 
+    def why_unlabelled(self) -> str:
+        remedy = HOW_TO_GET_SEPSIS_LABELS if self.task.name == SEPSIS.name else ""
+        return f"Cohort {self.name} carries no {self.task.event} label. {remedy}".strip()
+
+    def require_labels(self) -> None:
+        if not self.labelled:
+            raise InputError(self.why_unlabelled())
+
     def patients(self) -> NDArray[np.uint64]:
         """By stay: a digest of its patient, the same in every import of this source."""
         source = self.description.source
@@ -71,9 +83,17 @@ class Cohort:
             values={name: column[steps] for name, column in self.values.items()},
         )
 
+    def split(self, name: str) -> Self:
+        return self.select(np.flatnonzero(self.stays["split"] == name))
+
+    def pieces(self) -> Iterator[Self]:
+        """The stays in order, a few at a time, so that work on them needs little memory."""
+        piece = self.timeline.starts // _PIECE_STEPS
+        return (self.select(np.flatnonzero(piece == number)) for number in np.unique(piece))
+
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
         timeline = self.timeline
-        tables = {
+        tables: dict[str, dict[str, Any]] = {
             "stays": {name: self.stays[name] for name in ("stay_id", "patient_id", "split")}
             | {
                 "steps": timeline.lengths,

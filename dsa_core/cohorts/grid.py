@@ -22,14 +22,14 @@ def build_cohort(records: Records, task: Task) -> Cohort:
     values, report = _place_values(records, timeline)
     stays = records.stays[["stay_id", "patient_id"]].astype("str")
     hashed = pd.Series(split_of(stays["patient_id"].tolist()), stays.index, "str")
-    stays["split"] = records.stays.get("split", hashed).fillna(hashed).astype("str")
+    stays["split"] = records.stays.get("split", hashed).astype("str").fillna(hashed)
     description = Description(
         source=records.source, task=task, labels=(*RULES, *records.labels), report=report
     )
     timeline = _with_events(timeline, records, task, values)
     cohort = Cohort(records.source, description, stays, timeline, values)
     ids = stays["stay_id"]
-    return cohort if ids.is_monotonic_increasing else cohort.select(ids.argsort().to_numpy())
+    return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
 
 
 def _empty_timeline(stays: pd.DataFrame, step_hours: float) -> Timeline:

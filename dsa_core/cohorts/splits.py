@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 SPLITS = ("train", "validation", "test")
+# The stays that a model can be judged on.
+SELECTIONS = ("unseen", "all", *SPLITS)
 
 
 def digests(texts: Iterable[str]) -> NDArray[np.uint64]:

@@ -25,6 +25,11 @@ class Task(Record):
     def horizon(self) -> int:
         return horizon_in_steps(self.horizon_hours, self.step_hours)
 
+    def agrees_with(self, other: "Task") -> bool:
+        """The same event on the same grid, however it is worded."""
+        wording = {"event", "definition"}
+        return self.model_dump(exclude=wording) == other.model_dump(exclude=wording)
+
 
 CIRCULATORY = Task(
     name="circulatory",

@@ -27,7 +27,7 @@ _HOUR = pd.Timedelta(hours=1)
 
 
 def read(paths: Sequence[Path]) -> Records:
-    milestones, charted, splits = [], [], {}
+    milestones, charted, splits = [], [], dict[str, str]()
     set_aside: Counter[str] = Counter()
     for place, content in find_files(paths, r"[^/]+\.parquet", "MEDS Parquet files"):
         if place.endswith("subject_splits.parquet"):
@@ -82,6 +82,10 @@ def _read_parquet(
         raise InputError(f"{place} does not follow MEDS: {first_line(error)}") from error
 
 
+def _hours(start: pd.Series, end: pd.Series) -> pd.Series:
+    return (end - start).dt.total_seconds() / 3600
+
+
 def _coded(events: pd.DataFrame, prefix: str) -> pd.DataFrame:
     return events[events["code"].str.startswith(prefix)]
 
@@ -114,13 +118,13 @@ def _stays(events: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     if "icustay_id" in stays:
         given = stays["icustay_id"].astype("Int64").astype("str")
         stay_id = given.mask(given.isna() | given.duplicated(keep=False), stay_id)
-    hours = ((end - stays["time"]) / _HOUR).fillna(0).clip(lower=0)
+    hours = _hours(stays["time"], end).fillna(0).clip(lower=0)
     return stays.assign(stay_id=stay_id, start=0.0, end=hours, censored=censored)
 
 
 def _descriptors(stays: pd.DataFrame, events: pd.DataFrame) -> Iterator[pd.DataFrame]:
     def hours_since(code: str) -> pd.Series:
-        return (stays["time"] - _nearest_time(stays, _coded(events, code), after=False)) / _HOUR
+        return _hours(_nearest_time(stays, _coded(events, code), after=False), stays["time"])
 
     sex = _coded(events, "GENDER").groupby("subject_id")["code"].first()
     descriptors = {
@@ -150,9 +154,7 @@ def _measurements(
         direction="forward",
     ).dropna(subset="stay")
     set_aside["values outside an ICU stay"] += len(rows) - len(placed)
-    placed = placed.assign(hours=(placed["time"] - placed["admitted"]) / _HOUR).astype(
-        {"stay": int}
-    )
+    placed = placed.assign(hours=_hours(placed["admitted"], placed["time"])).astype({"stay": int})
 
     coma_parts = []
     for code, group in placed.groupby("code"):

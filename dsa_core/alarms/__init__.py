@@ -1,0 +1,1 @@
+"""Alarm policies, their metrics and their tuning: arrays in, numbers out."""

@@ -1,0 +1,146 @@
+"""A `Forecast`: risk curves for a cohort's steps, with the events that they are judged on."""
+
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dsa_core.alarms import kernels
+from dsa_core.alarms.metrics import Curve, Metrics
+from dsa_core.alarms.policy import Policy, Priority, weights
+from dsa_core.alarms.risk import risk_of, triggering_horizon
+from dsa_core.alarms.scoring import Alarms, Scoring, Windows
+from dsa_core.errors import InputError
+from dsa_core.parallel import in_parts
+from dsa_core.timeline import Events, Floats, Ints, Timeline
+
+
+class Forecast:
+    """`risk` is F(k) by horizon and step, or a single row of scores on any scale.
+
+    >>> hazard = [[0.1, 0.1], [0.2, 0.5], [0.6, 0.1], [0.0, 0.0]]
+    >>> forecast = Forecast.from_arrays(hazard, [0, 0, 0, 1], stay_lengths=[4], step_hours=1)
+    >>> metrics = forecast.metrics(Policy(threshold=0.5))
+    >>> metrics.caught, metrics.alarms, metrics.mean_lead_hours
+    (1, 2, 2.0)
+    """
+
+    def __init__(
+        self, risk: Floats, timeline: Timeline, horizon: int, labelled: bool = True
+    ) -> None:
+        self.risk, self.timeline, self.horizon, self.labelled = risk, timeline, horizon, labelled
+        self.windows = Windows(timeline, horizon)
+        # Dragging the threshold or the silence reuses the scores of the last priority shapes.
+        self._scoring = lru_cache(maxsize=4)(partial(_score, risk, self.windows))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        hazard: ArrayLike,
+        in_event: ArrayLike,
+        stay_lengths: ArrayLike,
+        step_hours: float,
+        *,
+        onset_after_end: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
+    ) -> Self:
+        """Build a forecast from `hazard` (steps × horizons) and `in_event`, with stays end to end.
+
+        By stay, `onset_after_end` is how many steps after its last row an event begins (0 for
+        none), and `censored` whether its record is cut off rather than ended.
+        """
+        hazard = np.asarray(hazard)
+        hazard = np.ascontiguousarray(hazard, np.float32 if hazard.dtype == np.float32 else float)
+        if hazard.ndim != 2 or not hazard.size:
+            raise InputError(f"hazard must be steps × horizons, and its shape is {hazard.shape}.")
+        if not (hazard.min() >= 0 and hazard.max() <= 1):
+            step = np.argmin(((hazard >= 0) & (hazard <= 1)).all(axis=1))
+            raise InputError(f"hazard must lie between 0 and 1, and row {step} does not.")
+        if not 0 < step_hours < np.inf:
+            raise InputError(f"step_hours must be above 0, and is {step_hours}.")
+        lengths = _counts("stay_lengths", stay_lengths, np.size(stay_lengths), least=1)
+        if lengths.sum() != len(hazard):
+            raise InputError(f"stay_lengths add up to {lengths.sum()}, for {len(hazard)} steps.")
+
+        events = Events.from_flags(_counts("in_event", in_event, len(hazard)) > 0, lengths)
+        if onset_after_end is not None:
+            after = _counts("onset_after_end", onset_after_end, len(lengths))
+            stay = np.flatnonzero(after)
+            onset = (lengths - 1 + after)[stay]
+            events = Events.merged(*np.hstack([events, (stay, onset, onset + 1)]))
+        timeline = Timeline.plain(lengths, float(step_hours), events)
+        if censored is not None:
+            timeline = replace(timeline, censored=_counts("censored", censored, len(lengths)) > 0)
+        return cls(risk_of(hazard), timeline, hazard.shape[1])
+
+    def select(self, stays: Ints) -> "Forecast":
+        timeline, steps = self.timeline.select(stays)
+        return Forecast(self.risk.take(steps, axis=1), timeline, self.horizon, self.labelled)
+
+    def scores(self, policy: Policy) -> Floats:
+        """By step: s = max q·F, or F(h) under the fixed-horizon policy."""
+        return self._scoring(self._priority(policy)).score
+
+    def weights(self, policy: Policy) -> Floats:
+        """By horizon: the priority q."""
+        return weights(self._priority(policy), self.timeline.step_hours, len(self.risk))
+
+    def triggering_hours(self, policy: Policy) -> Floats:
+        """By step: the nearest horizon whose weighted risk reaches the threshold, or NaN."""
+        k = triggering_horizon(self.risk, self.weights(policy), _threshold(policy))
+        return np.where(k, (k + self.horizon - len(self.risk)) * self.timeline.step_hours, np.nan)
+
+    def alarms(self, policy: Policy) -> Alarms:
+        scoring = self._scoring(self._priority(policy))
+        return scoring.alarms(_threshold(policy), self._silence(policy))
+
+    def metrics(self, policy: Policy, alarms: Alarms | None = None) -> Metrics:
+        """The cohort's figures. Pass the policy's `alarms` if they are already at hand."""
+        return self._judged(policy).metrics(alarms or self.alarms(policy), self._silence(policy))
+
+    def curve(self, policy: Policy) -> Curve:
+        """The exact Alarm/Event curve, down every event's top score. The threshold is ignored."""
+        return self._judged(policy).event_curve(self._silence(policy))
+
+    def full_curve(self, policy: Policy) -> Curve:
+        """The same figures at every distinct score, for choosing a threshold."""
+        return self._judged(policy).full_curve(self._silence(policy))
+
+    def _priority(self, policy: Policy) -> Priority | None:
+        if policy.gamma is not None and len(self.risk) != self.horizon:
+            raise InputError("A priority needs a hazard for each horizon. Leave out gamma.")
+        return policy.priority(self.timeline.step_hours, self.horizon)
+
+    def _silence(self, policy: Policy) -> int:
+        return policy.silence_steps(self.timeline.step_hours)
+
+    def _judged(self, policy: Policy) -> Scoring:
+        if not self.labelled:
+            raise InputError("These stays carry no label for this event, so they have no metrics.")
+        return self._scoring(self._priority(policy))
+
+
+def _score(risk: Floats, windows: Windows, shape: Priority | None) -> Scoring:
+    weight = weights(shape, windows.timeline.step_hours, len(risk))
+    score = np.empty(risk.shape[1])
+    work = len(score) * int(np.count_nonzero(weight)) // 4
+    in_parts(partial(kernels.weighted_max, risk, weight, score), len(score), work)
+    score.flags.writeable = False
+    return Scoring(score, windows)
+
+
+def _threshold(policy: Policy) -> float:
+    if policy.threshold is None:
+        raise InputError("The policy needs a threshold to raise alarms.")
+    return policy.threshold
+
+
+def _counts(name: str, given: ArrayLike, size: int, least: int = 0) -> Ints:
+    values = np.asarray(given, float)
+    if values.shape != (size,):
+        raise InputError(f"{name} must have {size} entries, and its shape is {values.shape}.")
+    if not np.all(np.isfinite(values) & (values >= least) & (values == np.round(values))):
+        raise InputError(f"{name} must hold whole numbers of at least {least}.")
+    return values.astype(np.int64)

@@ -1,0 +1,180 @@
+"""The loops behind every alarm figure, compiled by Numba.
+
+Risks are stored horizon by step, so that a score is an elementwise maximum over contiguous rows.
+Inner loops run over slices from index 0, which is the form that Numba vectorises.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from dsa_core.timeline import Flags, Floats, Ints
+
+Small = NDArray[np.int32]
+
+# What happened at a step.
+NO_ALARM, TRUE_ALARM, FALSE_ALARM, SILENCED = range(4)
+# The rows of a tally. LEAD is the distance from an event's first true alarm, in steps.
+ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
+
+_BLOCK = 4096
+
+
+@njit(cache=True, nogil=True)
+def accumulate_risk(hazard: Floats, risk: Floats, start: int, stop: int) -> None:
+    """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
+    for first in range(start, stop, 64):
+        block = hazard[first : min(first + 64, stop)]
+        total = np.zeros(len(block))
+        for k in range(len(risk)):
+            row = risk[k, first:]
+            for t in range(len(block)):
+                total[t] += (1.0 - total[t]) * block[t, k]
+                row[t] = total[t]
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def weighted_max(risk: Floats, weight: Floats, score: Floats, start: int, stop: int) -> None:
+    """By step: the largest weight[k]·risk[k]. Horizons of weight 0 are not read."""
+    used = np.flatnonzero(weight)
+    last = len(used) - 1
+    for first in range(start, stop, _BLOCK):
+        best = score[first : min(first + _BLOCK, stop)]
+        best[:] = -np.inf if len(used) else 0.0
+        # Four rows at a time keep enough reads in flight to use all of memory's bandwidth.
+        for i in range(0, len(used), 4):
+            a, b = used[i], used[min(i + 1, last)]
+            c, d = used[min(i + 2, last)], used[min(i + 3, last)]
+            wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
+            ra, rb, rc, rd = risk[a, first:], risk[b, first:], risk[c, first:], risk[d, first:]
+            for t in range(len(best)):
+                top = max(max(wa * ra[t], wb * rb[t]), max(wc * rc[t], wd * rd[t]))
+                best[t] = max(best[t], top)
+
+
+@njit(cache=True, nogil=True)
+def raise_alarms(
+    score: Floats, scored: Flags, warning: Small, episodes: Ints, threshold: float, silence: int
+) -> tuple[NDArray[np.uint8], Ints]:
+    """What happens at each step under one threshold, and a tally by episode.
+
+    `warning` is D where an alarm would be true, and 0 elsewhere. An episode ends at an onset,
+    which clears the silence, so episodes are independent and have at most one event to catch.
+    """
+    state = np.zeros(len(score), np.uint8)
+    tally = np.zeros((4, len(episodes) - 1), np.int64)
+    for episode in range(len(episodes) - 1):
+        ready = alarms = true_alarms = lead = 0
+        for t in range(episodes[episode], episodes[episode + 1]):
+            if score[t] >= threshold and scored[t]:
+                if t < ready:
+                    state[t] = SILENCED
+                    continue
+                state[t] = TRUE_ALARM if warning[t] else FALSE_ALARM
+                ready = t + silence
+                alarms += 1
+                true_alarms += warning[t] > 0
+                lead = max(lead, warning[t])
+        tally[ALARMS, episode], tally[TRUE_ALARMS, episode] = alarms, true_alarms
+        tally[CAUGHT, episode], tally[LEAD, episode] = lead > 0, lead
+    return state, tally
+
+
+@njit(cache=True, nogil=True)
+def rank_steps(
+    score: Floats, scored: Flags, thresholds: Floats, rank: Small, start: int, stop: int
+) -> None:
+    """By step: the first of the falling `thresholds` that it reaches, or their number if none.
+
+    A block of binary searches advances together, without branches, so that they overlap.
+    """
+    for first in range(start, stop, _BLOCK):
+        end = min(first + _BLOCK, stop)
+        values, counts, found = score[first:end], scored[first:end], rank[first:end]
+        found[:] = 0
+        width = len(thresholds) + 1
+        while width > 1:
+            half = width // 2
+            probe = thresholds[half - 1 :]
+            for t in range(len(found)):
+                found[t] += half * (probe[np.uint32(found[t])] > values[t])
+            width -= half
+        for t in range(len(found)):
+            found[t] = found[t] if counts[t] else len(thresholds)
+
+
+@njit(cache=True, nogil=True)
+def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
+    """How the tally changes as each threshold is passed, without silencing."""
+    change = np.zeros((4, thresholds + 1), np.int64)
+    for episode in range(len(episodes) - 1):
+        best = thresholds
+        for t in range(episodes[episode], episodes[episode + 1]):
+            if rank[t] == thresholds:
+                continue
+            change[ALARMS, rank[t]] += 1
+            if warning[t]:
+                change[TRUE_ALARMS, rank[t]] += 1
+                if rank[t] < best:
+                    # This is the event's first true alarm until an earlier step joins, at `best`.
+                    change[LEAD, rank[t]] += warning[t]
+                    change[LEAD, best] -= warning[t]
+                    best = rank[t]
+        change[CAUGHT, best] += 1
+    return change[:, :thresholds]
+
+
+@njit(cache=True, nogil=True)
+def sweep_silenced(
+    rank: Small, warning: Small, episodes: Ints, thresholds: int, silence: int
+) -> Ints:
+    """How the tally changes as each threshold is passed, with silencing.
+
+    An episode's alarms change only at the ranks of its own steps. It is replayed once, with one
+    vector lane for each of those ranks.
+    """
+    change = np.zeros((4, thresholds), np.int64)
+    owner, lane = np.full(thresholds + 1, -1, np.int32), np.full(thresholds + 1, -1, np.int32)
+    found, tally = np.empty(thresholds, np.int32), np.empty((4, thresholds + 1), np.int32)
+    ready = np.empty(thresholds, np.int32)
+    for episode in range(len(episodes) - 1):
+        steps = slice(episodes[episode], episodes[episode + 1])
+        width = 0
+        for r in rank[steps]:
+            if r < thresholds and owner[r] != episode:
+                owner[r], found[width] = episode, r
+                width += 1
+        # The lowest threshold takes lane 0, so that a step is heard in its own lane and below.
+        ranks = np.sort(found[:width])[::-1]
+        for j in range(width):
+            lane[ranks[j]] = j
+        tally[:, : width + 1], ready[:width] = 0, 0
+        _replay(rank[steps], warning[steps], lane, silence, ready, tally)
+        for j in range(width):
+            for row in range(4):
+                change[row, ranks[j]] += tally[row, j] - tally[row, j + 1]
+    return change
+
+
+@njit(cache=True, nogil=True)
+def _replay(
+    rank: Small, warning: Small, lane: Small, silence: int, ready: Small, tally: Small
+) -> None:
+    """One episode in every lane at once. `ready` is the step at which a lane's silence ends."""
+    alarms, true_alarms, caught, lead = (
+        tally[ALARMS],
+        tally[TRUE_ALARMS],
+        tally[CAUGHT],
+        tally[LEAD],
+    )
+    for t in range(len(rank)):
+        heard, distance = lane[rank[t]] + 1, warning[t]
+        now, until = np.int32(t), np.int32(t + silence)
+        if distance:
+            for j in range(heard):
+                true_alarms[j] += ready[j] <= now
+                caught[j] |= ready[j] <= now
+                lead[j] = max(lead[j], distance * (ready[j] <= now))
+        for j in range(heard):
+            alarms[j] += ready[j] <= now
+            ready[j] = until if ready[j] <= now else ready[j]

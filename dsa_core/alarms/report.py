@@ -1,0 +1,28 @@
+"""Every figure of one policy on one forecast, as plain data."""
+
+from typing import Any
+
+from dsa_core.alarms.forecast import Forecast
+from dsa_core.alarms.metrics import Metrics
+from dsa_core.alarms.policy import Policy
+
+PRECISIONS = (0.6, 0.7, 0.8)
+_THRESHOLD_FREE = ("stays", "events", "uncounted_events", "event_auprc", "step_auprc")
+
+
+def report(forecast: Forecast, policy: Policy) -> dict[str, Any]:
+    """What `dsa evaluate --json` prints. Without a threshold, figures that need one are None."""
+    if policy.threshold is None:
+        metrics = forecast.metrics(policy.replace(threshold=0))
+        known = {name: getattr(metrics, name) for name in _THRESHOLD_FREE}
+        figures = dict.fromkeys(Metrics.names()) | known
+    else:
+        figures = forecast.metrics(policy).as_dict()
+    curve = forecast.full_curve(policy)
+    points = {f"{least:g}": curve.at_precision(least) for least in PRECISIONS}
+    shape = policy.priority(forecast.timeline.step_hours, forecast.horizon)
+    return figures | {
+        "at_precision": {least: point and point._asdict() for least, point in points.items()},
+        "policy": policy.settings()
+        | (shape._asdict() if shape else {"h_max": None, "concave": False}),
+    }
