@@ -90,6 +90,10 @@ def writing(path: Path, overwrite: bool = False, marker: str | None = None) -> I
         yield draft
         check_free(path, overwrite, marker)
         if path.is_dir():
+            # Whatever the user keeps beside the stored files stays where it is.
+            for kept in path.iterdir():
+                if not (draft / kept.name).exists():
+                    (shutil.copytree if kept.is_dir() else shutil.copy2)(kept, draft / kept.name)
             path.rename(previous)
         draft.replace(path)
     finally:

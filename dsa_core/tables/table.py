@@ -92,7 +92,7 @@ class Table:
         comma = text.str.contains(",", regex=False)
         if comma.any():
             self.refuse(
-                comma & text.str.contains(".", regex=False).any(),
+                comma & bool(text.str.contains(".", regex=False).any()),
                 column,
                 "has a comma, in a column with decimal points. Use one decimal mark and no "
                 "thousands separator",
