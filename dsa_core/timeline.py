@@ -156,6 +156,18 @@ class Timeline:
         """By step: how many more rows its stay has."""
         return self.by_step(self.starts + self.lengths - 1) - np.arange(self.steps)
 
+    def steps_since(self, flags: Flags) -> Ints:
+        """By step: how many steps ago its stay was last flagged (0 for now), or `NEVER`."""
+        steps = np.arange(self.steps)
+        latest = np.maximum.accumulate(np.where(flags, steps, -1))
+        return np.where(latest >= self.by_step(self.starts), steps - latest, NEVER)
+
+    def latest(self, values: Floats) -> tuple[Floats, Ints]:
+        """By step: its stay's latest value (NaN before the first), and its age in steps."""
+        age = self.steps_since(~np.isnan(values))
+        carried = values[np.maximum(np.arange(self.steps) - age, 0)]
+        return np.where(age == NEVER, np.nan, carried), age
+
     def step_of(self, stay: Ints, row: Ints) -> Ints:
         """Where a row lies among all steps, with rows outside a stay moved to its edges."""
         return self.starts[stay] + np.clip(row, 0, self.lengths[stay])

@@ -36,8 +36,10 @@ class ImportReport(Record):
 
 class Description(Document):
     source: str
+    # The command that makes it, up to `--out`, with PATH in place of the user's own paths.
+    command: str
     task: Task
-    # The tasks that the source has events for. If `task` is not one, stays can only be replayed.
+    # The tasks that the source brings its own events for.
     labels: tuple[str, ...]
     report: ImportReport
     checksums: dict[str, str] = Field(default_factory=dict)
@@ -59,7 +61,11 @@ class Cohort:
 
     @property
     def labelled(self) -> bool:
-        return self.task.name in self.description.labels
+        """Whether the events are known. If not, the stays can only be replayed."""
+        return self.could_label(self.task)
+
+    def could_label(self, task: Task) -> bool:
+        return task.rule is not None or task.name in self.description.labels
 
     def why_unlabelled(self) -> str:
         remedy = HOW_TO_GET_SEPSIS_LABELS if self.task.name == SEPSIS.name else ""

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from dsa_core.cohorts.cohort import Cohort, Description, ImportReport
 from dsa_core.cohorts.records import Records
 from dsa_core.cohorts.splits import split_of
-from dsa_core.cohorts.tasks import RULES, Task
+from dsa_core.cohorts.tasks import Task
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.errors import InputError
 from dsa_core.timeline import LONGEST_STAY_HOURS, Ints, Timeline, step_at_or_after
 
 
-def build_cohort(records: Records, task: Task) -> Cohort:
+def build_cohort(records: Records, task: Task, command: str) -> Cohort:
     """The stays come out in the order of their ids, whatever order the files were read in."""
     timeline = _empty_timeline(records.stays, task.step_hours)
     values, report = _place_values(records, timeline)
@@ -24,7 +24,11 @@ def build_cohort(records: Records, task: Task) -> Cohort:
     hashed = pd.Series(split_of(stays["patient_id"].tolist()), stays.index, "str")
     stays["split"] = records.stays.get("split", hashed).astype("str").fillna(hashed)
     description = Description(
-        source=records.source, task=task, labels=(*RULES, *records.labels), report=report
+        source=records.source,
+        command=command,
+        task=task,
+        labels=tuple(records.labels),
+        report=report,
     )
     timeline = _with_events(timeline, records, task, values)
     cohort = Cohort(records.source, description, stays, timeline, values)
@@ -83,8 +87,8 @@ def _winners(steps: Ints, ranking: tuple[np.ndarray, ...], size: int) -> NDArray
 def _with_events(
     timeline: Timeline, records: Records, task: Task, values: dict[str, NDArray[np.float32]]
 ) -> Timeline:
-    if task.name in RULES:
-        return replace(timeline, events=RULES[task.name](values, timeline))
+    if task.rule:
+        return replace(timeline, events=task.rule.events(values, timeline))
     if task.name not in records.labels:
         return timeline
     stay, start, end, scored_until = records.labels[task.name]

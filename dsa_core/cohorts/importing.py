@@ -29,4 +29,4 @@ def import_cohort(
     progress("Reading the files", None)
     records = FORMATS[source_format]([Path(path) for path in paths])
     progress("Building the grid", None)
-    return build_cohort(records, chosen)
+    return build_cohort(records, chosen, f"dsa import {source_format} PATH --task {task}")

@@ -1,13 +1,11 @@
 """What can be predicted: each task's event, step and horizon."""
 
-from collections.abc import Callable, Mapping
-
-import numpy as np
 from pydantic import PositiveFloat
 
+from dsa_core.cohorts.rules import Criterion, Rule
 from dsa_core.errors import InputError
 from dsa_core.storage import Record
-from dsa_core.timeline import Events, Floats, Timeline, horizon_in_steps, whole_steps
+from dsa_core.timeline import horizon_in_steps
 
 
 class Task(Record):
@@ -18,6 +16,8 @@ class Task(Record):
     definition: str
     step_hours: PositiveFloat
     horizon_hours: PositiveFloat
+    # Without a rule, the source must bring the events.
+    rule: Rule | None = None
     # Whether a model may read the time since admission.
     elapsed_input: bool = True
 
@@ -38,6 +38,13 @@ CIRCULATORY = Task(
     "measured lactate.",
     step_hours=1,
     horizon_hours=12,
+    rule=Rule(
+        criteria=(
+            Criterion(variable="map", limit=65, above=False, hold_hours=1),
+            Criterion(variable="lactate", limit=2, above=True, hold_hours=6),
+        ),
+        merge_hours=2,
+    ),
 )
 SEPSIS = Task(
     name="sepsis",
@@ -61,26 +68,3 @@ def find_task(name: str) -> Task:
     if name not in TASKS:
         raise InputError(f"There is no task {name}. Choose one of: {', '.join(TASKS)}.")
     return TASKS[name]
-
-
-def held(values: Floats, timeline: Timeline, hours: float) -> Floats:
-    """By step: the stay's latest value, while it entered the grid at most `hours` ago."""
-    steps = np.arange(timeline.steps)
-    latest = np.maximum.accumulate(np.where(np.isnan(values), -1, steps))
-    oldest = steps - whole_steps(hours, timeline.step_hours)
-    fresh = latest >= np.maximum(oldest, timeline.by_step(timeline.starts))
-    return np.where(fresh, values[latest], np.nan)
-
-
-def circulatory_failure(values: Mapping[str, Floats], timeline: Timeline) -> Events:
-    never = np.full(timeline.steps, np.nan)
-    pressure = held(values.get("map", never), timeline, hours=1)
-    lactate = held(values.get("lactate", never), timeline, hours=6)
-    failing = (pressure <= 65) & (lactate >= 2)
-    return Events.from_flags(failing, timeline.lengths, gap=whole_steps(2, timeline.step_hours))
-
-
-# Tasks whose events follow from the measurements. A source must bring the labels of any other.
-RULES: dict[str, Callable[[Mapping[str, Floats], Timeline], Events]] = {
-    CIRCULATORY.name: circulatory_failure
-}

@@ -67,3 +67,7 @@ VARIABLES = {
 
 def label_of(name: str) -> str:
     return VARIABLES[name].label if name in VARIABLES else name
+
+
+def unit_of(name: str) -> str:
+    return VARIABLES[name].unit if name in VARIABLES else ""
