@@ -1,0 +1,1 @@
+"""The dynamic survival network: its inputs, targets, training and files."""
