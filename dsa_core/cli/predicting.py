@@ -1,0 +1,43 @@
+"""`dsa predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dsa_core.cli.options import CohortName, Device, ModelName
+from dsa_core.cli.terminal import Overwrite, note, progress_bar
+
+
+def predict(
+    model: ModelName,
+    cohort: CohortName,
+    out: Annotated[Path, typer.Option(help="The scores file to write: .parquet or .csv.")],
+    events_out: Annotated[Path | None, typer.Option(help="Write the events file too.")] = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the hazards for every step of every stay."""
+    from dsa_core.cohorts.cohort import Cohort
+    from dsa_core.errors import InputError
+    from dsa_core.score_files import events_frame, scores_frame
+    from dsa_core.survival import devices
+    from dsa_core.survival.model import Model
+    from dsa_core.tables import check_table_path, write_table
+
+    check_table_path(out, overwrite)
+    loaded = Model.load(model)
+    stays = loaded.adapt(Cohort.load(cohort))
+    if events_out:
+        if events_out.resolve() == out.resolve():
+            raise InputError("--out and --events-out name the same file. Give two.")
+        check_table_path(events_out, overwrite)
+        stays.require_labels()
+    for caveat in loaded.caveats(stays):
+        note(caveat)
+    with progress_bar() as progress:
+        write_table(scores_frame(stays, loaded.hazards(stays, device, progress)), out, overwrite)
+    if events_out:
+        write_table(events_frame(stays), events_out, overwrite)
+    used = devices.describe(devices.choose(device))
+    typer.echo(f"Scored {stays.timeline.steps:,} steps on {used}. Saved to {out}")

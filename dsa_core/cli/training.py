@@ -1,0 +1,67 @@
+"""`dsa train`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from dsa_core.cli.options import Destination, Device
+from dsa_core.cli.terminal import AsJson, Overwrite, Seed, print_json, progress_bar
+
+
+def _setting(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Network and training")
+
+
+def train(
+    context: typer.Context,
+    cohorts: Annotated[list[str], typer.Argument(metavar="COHORT...", help="Cohorts of one task.")],
+    out: Destination,
+    objective: Annotated[str, typer.Option(help="survtls or survival.")] = "survtls",
+    device: Device = "auto",
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+    epochs: Annotated[int | None, _setting("The most passes over the training stays.")] = None,
+    patience: Annotated[int | None, _setting("Epochs without gain before stopping.")] = None,
+    members: Annotated[int | None, _setting("Networks whose hazards are averaged.")] = None,
+    hidden: Annotated[int | None, _setting("Units in the embedding and the GRU.")] = None,
+    layers: Annotated[int | None, _setting("GRU layers.")] = None,
+    lengthscale: Annotated[float | None, _setting("survTLS's l: more is less smoothing.")] = None,
+    dropout: Annotated[float | None, _setting("Dropout around the GRU.")] = None,
+    variable_dropout: Annotated[float | None, _setting("Chance to hide a variable.")] = None,
+    l1: Annotated[float | None, _setting("L1 penalty on the embedding.")] = None,
+    forecasting: Annotated[float | None, _setting("Weight of the forecasting side task.")] = None,
+    learning_rate: Annotated[float | None, _setting("AdamW's step size.")] = None,
+    weight_decay: Annotated[float | None, _setting("AdamW's weight decay.")] = None,
+    batch_steps: Annotated[int | None, _setting("Time steps in a batch.")] = None,
+) -> None:
+    """Train a model, tune its alarm policy on validation stays, and score it on test stays."""
+    from dsa_core.cli.evaluating import print_report
+    from dsa_core.cohorts.cohort import Cohort
+    from dsa_core.errors import checking
+    from dsa_core.locations import MODELS
+    from dsa_core.storage import check_free
+    from dsa_core.survival.settings import Settings
+
+    given = {name: context.params[name] for name in Settings.model_fields}
+    with checking("Settings"):
+        settings = Settings(**{name: value for name, value in given.items() if value is not None})
+    folder = MODELS.destination(out)
+    check_free(folder, overwrite, MODELS.marker)
+    loaded = [Cohort.load(name) for name in cohorts]
+
+    from dsa_core.survival.fitting import fit
+
+    with progress_bar() as progress:
+        model = fit(loaded, settings, device=device, progress=progress)
+    model.save(folder, overwrite)
+    if as_json:
+        print_json(
+            {"model": str(folder), "policy": model.policy.settings()} | model.card.model_dump()
+        )
+        return
+    for data in model.card.data:
+        if data.test:
+            typer.echo(f"Test stays of {data.source}")
+            print_report(data.test, model.card.task.horizon_hours)
+    typer.echo(f"Trained on {model.card.trained_on}. Saved to {folder}")

@@ -1,0 +1,31 @@
+"""Imports run one way, and each layer loads only the libraries that it may."""
+
+import subprocess
+import sys
+
+import pytest
+
+PAGES = {"streamlit", "plotly", "dsa_core.ui"}
+
+
+@pytest.mark.parametrize(
+    ("package", "forbidden"),
+    [
+        ("alarms", PAGES | {"torch", "pandas", "dsa_core.cohorts", "dsa_core.survival"}),
+        ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.survival"}),
+        ("survival", PAGES | {"lightgbm", "dsa_core.ohca"}),
+        ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.cohorts", "dsa_core.survival"}),
+        ("cli", PAGES | {"torch", "numpy", "pandas", "pydantic"}),
+    ],
+)
+def test_layer(package, forbidden):
+    script = (
+        f"import importlib, pkgutil, sys, dsa_core.{package} as package\n"
+        "for found in pkgutil.walk_packages(package.__path__, package.__name__ + '.'):\n"
+        "    importlib.import_module(found.name)\n"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert not forbidden & set(loaded.stdout.split())
