@@ -29,14 +29,7 @@ def live_view(name: str, answer: Callable[[Message | None], Message]) -> None:
 
     Requests rerun `answer` alone, not the page. Answers hold plain JSON and `typed_array`s.
     """
-    where = {
-        "view": name,
-        "assets": _serve("assets", str(ASSETS)),
-        "plotly": _serve("plotly", str(files("plotly") / "package_data")),
-    }
-    mount = st.components.v2.component(
-        "live", html='<div class="live"></div>', js=_BOOT, isolate_styles=False
-    )
+    where, mount = _where() | {"view": name}, _component()
 
     @st.fragment
     def exchange() -> None:
@@ -52,10 +45,25 @@ def live_view(name: str, answer: Callable[[Message | None], Message]) -> None:
     exchange()
 
 
+def preload() -> None:
+    """Have the browser load Plotly now, while Python is still busy with what it will draw."""
+    _component()(key="preload", data={"where": _where()})
+
+
 def typed_array(values: np.ndarray, dtype: str = "f4") -> Message:
-    """An array in Plotly's binary form. Traces take it as is, and `decode` in plots.js reads it."""
+    """An array in Plotly's binary form. Traces take it as is, and so does `decode`."""
     encoded = base64.b64encode(np.ascontiguousarray(values, f"<{dtype}").tobytes()).decode()
     return {"dtype": dtype, "bdata": encoded, "shape": ",".join(map(str, values.shape))}
+
+
+def _component() -> Callable[..., object]:
+    html = '<div class="live"></div>'
+    return st.components.v2.component("live", html=html, js=_BOOT, isolate_styles=False)
+
+
+def _where() -> dict[str, str]:
+    plotly = str(files("plotly") / "package_data")
+    return {"assets": _serve("assets", str(ASSETS)), "plotly": _serve("plotly", plotly)}
 
 
 def _serve(name: str, folder: str) -> str:

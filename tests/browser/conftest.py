@@ -7,7 +7,7 @@ from tests.browser.harness import SCREEN, chromium, find_chromium, running_app
 from tests.conftest import unavailable
 
 # The first visit compiles the kernels.
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +29,7 @@ def page(browser):
     """A fresh visitor. Any script error, or request to another host, fails the test."""
     context = browser.new_context(viewport=SCREEN)
     page = context.new_page()
-    page.set_default_timeout(60_000)
+    page.set_default_timeout(30_000)
     errors, hosts = [], set()
     page.on("pageerror", lambda error: errors.append(str(error)))
     page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))

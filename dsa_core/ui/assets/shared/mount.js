@@ -13,14 +13,17 @@ function load(tag, attributes) {
   return loading.get(address);
 }
 
-async function start(root, { view, plotly }, channel) {
+const loadPlotly = ({ plotly }) => load("script", { src: new URL(`${plotly}/plotly.min.js`, document.baseURI).href });
+
+async function start(root, where, channel) {
+  const { view } = where;
   const near = (path) => new URL(path, import.meta.url).href;
   const [module, html] = await Promise.all([
     import(near(`../${view}/view.js`)),
     fetch(near(`../${view}/view.html`)).then((response) => response.text()),
     load("link", { rel: "stylesheet", href: near("base.css") }),
     load("link", { rel: "stylesheet", href: near(`../${view}/view.css`) }),
-    load("script", { src: new URL(`${plotly}/plotly.min.js`, document.baseURI).href }),
+    loadPlotly(where),
   ]);
   root.classList.add(view);
   root.innerHTML = html;
@@ -29,6 +32,10 @@ async function start(root, { view, plotly }, channel) {
 
 export default async function ({ parentElement, data, setStateValue }) {
   const root = parentElement.querySelector(".live");
+  if (!data.where.view) {
+    root?.remove();
+    return loadPlotly(data.where);
+  }
   root.channel ??= new Channel(data.seq);
   root.channel.post = (sent) => setStateValue("sent", sent);
   root.started ??= start(root, data.where, root.channel);

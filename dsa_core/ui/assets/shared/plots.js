@@ -1,23 +1,23 @@
 // Draws Python's figures with Plotly, in the page's theme, at most once a frame.
+//
+// A redraw by Plotly takes some 10 ms, too long for several charts to follow a drag. So a figure may
+// list `moving` traces beside its `data`, on axes with stated ranges. They are painted on a canvas,
+// and Plotly gets them, unseen, only when the pointer comes near and may want their hover labels.
+import { paint } from "./painter.js";
+
+export { decode } from "./arrays.js";
 
 // Plotly would otherwise offer to upload a chart, patient data and all.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: "reset" };
-const ARRAYS = { f4: Float32Array, f8: Float64Array, i4: Int32Array, i2: Int16Array, u1: Uint8Array };
-
-export function decode({ dtype, bdata }) {
-  const text = atob(bdata);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return new ARRAYS[dtype](bytes.buffer);
-}
 
 export class Plot {
-  // `drawn` runs after each redraw, once the element has Plotly's axes and events.
-  constructor(element, drawn = () => {}) {
-    Object.assign(this, { element, drawn });
+  // `ready` runs after the first drawing, once the element has Plotly's events.
+  constructor(element, ready = () => {}) {
+    Object.assign(this, { element, ready });
     new ResizeObserver(() => this.restyle()).observe(element);
     // base.css gives plots a colour transition, which fires when the theme changes.
     element.addEventListener("transitionend", ({ target }) => target === element && this.restyle());
+    element.addEventListener("pointermove", ({ buttons }) => !buttons && this.behind && this.react());
   }
 
   show(figure) {
@@ -35,9 +35,29 @@ export class Plot {
 
   draw() {
     if (!this.element.isConnected || !(this.style ??= this.measure())) return;
-    const { data, layout } = this.figure;
-    window.Plotly.react(this.element, data, { ...layout, ...this.style }, CONFIG);
-    this.drawn();
+    const { data, layout, moving } = this.figure;
+    const still = moving && JSON.stringify([data, layout, this.style]);
+    this.behind = true;
+    if (!moving || still !== this.still) this.react();
+    this.still = still;
+    this.paint();
+  }
+
+  react() {
+    if (!this.style) return;
+    const { data, layout, config, moving = [] } = this.figure;
+    const traces = [...data, ...moving.map((trace) => ({ ...trace, opacity: 0 }))];
+    // Plotly writes into what it is given.
+    window.Plotly.react(this.element, ...structuredClone([traces, { ...layout, ...this.style }]), { ...CONFIG, ...config });
+    this.behind = false;
+    if (this.canvas) return;
+    this.canvas = this.element.insertBefore(document.createElement("canvas"), this.element.firstChild);
+    this.element.on("plotly_relayout", () => this.paint());
+    this.ready();
+  }
+
+  paint() {
+    if (this.figure.moving) paint(this.canvas, this.element.layout, this.figure.moving);
   }
 
   measure() {

@@ -1,0 +1,124 @@
+// The charts of one stay: along its time, and at the cursor.
+import { Plot, decode } from "../shared/plots.js";
+
+const short = (value) => +value.toPrecision(3);
+
+export class StayCharts {
+  constructor(parts, jump, chooseSignals) {
+    Object.assign(this, { parts, chooseSignals, step: 0, zoom: null });
+    this.hazardPlot = new Plot(parts.hazardPlot);
+    this.riskPlot = new Plot(parts.riskPlot);
+    [this.signalsPlot, this.alarmsPlot] = [parts.signalsPlot, parts.alarmsPlot].map((element) => {
+      element.onclick = ({ clientX }) => {
+        const { left, width } = parts.future.getBoundingClientRect();
+        const [from, to] = this.range;
+        if (!element.dragged) jump(this.stepAt(from + ((clientX - left) / width) * (to - from)));
+      };
+      element.addEventListener("pointerdown", () => (element.dragged = false));
+      return new Plot(element, () => {
+        element.on("plotly_doubleclick", () => this.zoomTo(null));
+        element.on("plotly_relayout", (change) => {
+          element.dragged = true;
+          if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) this.zoomTo([...element.layout.xaxis.range]);
+        });
+      });
+    });
+    parts.unzoom.onclick = () => this.zoomTo(null);
+  }
+
+  get range() {
+    return this.zoom ?? this.stay.signalsFigure.layout.xaxis.range;
+  }
+
+  setUp({ statuses, variables }) {
+    Object.assign(this, { statuses, variables });
+  }
+
+  showStay(stay, alarms, keepZoom) {
+    Object.assign(this, { stay, id: stay.id, step: 0, zoom: keepZoom ? this.zoom : null });
+    for (const name of ["hours", "risk", "hazard", "pmf"]) this[name] = decode(stay[name]);
+    this.parts.heatTop.textContent = stay.heatTop;
+    this.parts.signals.replaceChildren(...stay.signals.map(({ name }) => this.signalLabel(name)));
+    this.showAlarms(alarms);
+    this.zoomTo(this.zoom);
+  }
+
+  signalLabel(name) {
+    const label = Object.assign(document.createElement("div"), { className: "signal" });
+    label.innerHTML = '<select aria-label="Signal"></select><span class="muted"></span>';
+    const select = label.firstChild;
+    select.append(...this.variables.map(([value, text]) => new Option(text, value, false, value === name)));
+    select.onchange = () => this.chooseSignals([...this.parts.signals.querySelectorAll("select")].map(({ value }) => value));
+    return label;
+  }
+
+  showAlarms(alarms) {
+    this.alarms = alarms;
+    for (const name of ["status", "score", "weights", "triggers"]) this[name] = decode(alarms[name]);
+    for (const trace of alarms.figure.moving) {
+      trace.hovertext = trace.meta?.rows.map((row) => this.stay.outlooks[row].join("<br>"));
+    }
+    this.showAlong(this.alarmsPlot, alarms.figure);
+    this.showRisk();
+  }
+
+  // The zoom lives here and not in Plotly, because two charts and the veil share it.
+  showAlong(plot, { layout, ...traces }) {
+    plot.show({ ...traces, layout: { ...layout, xaxis: { ...layout.xaxis, range: [...this.range] } }, config: { doubleClick: false } });
+  }
+
+  zoomTo(zoom) {
+    this.zoom = zoom;
+    this.parts.unzoom.hidden = !zoom;
+    this.showAlong(this.signalsPlot, this.stay.signalsFigure);
+    this.showAlong(this.alarmsPlot, this.alarms.figure);
+    this.placeVeil();
+  }
+
+  stepAt(hours) {
+    const after = this.hours.findIndex((time, step) => hours <= (time + (this.hours[step + 1] ?? Infinity)) / 2);
+    return Math.max(after, 0);
+  }
+
+  nextAlarm() {
+    const alarms = [...this.status.keys()].filter((step) => this.statuses[this.status[step]][1] === "alarm");
+    return alarms.find((step) => step > this.step) ?? alarms[0] ?? this.step;
+  }
+
+  moveTo(step) {
+    const { parts, stay } = this;
+    const [now, [from, to]] = [this.hours[step], this.range];
+    this.step = step;
+    if (now < from || now > to) this.zoomTo([now - (to - from) * 0.1, now + (to - from) * 0.9]);
+    this.placeVeil();
+    parts.clock.textContent = parts.scrub.ariaValueText = `${+now.toFixed(2)} h`;
+    stay.signals.forEach(({ readings }, row) => (parts.signals.children[row].lastChild.textContent = readings[step]));
+    this.fill(this.hazardPlot, stay.hazardFigure, this.atCursor(this.hazard), this.atCursor(this.pmf));
+    this.showRisk();
+  }
+
+  placeVeil() {
+    const [from, to] = this.range;
+    const share = Math.min(Math.max((this.hours[this.step] - from) / (to - from), 0), 1);
+    this.parts.veil.style.transform = `translateX(${100 * share}%)`;
+  }
+
+  showRisk() {
+    const { parts, step } = this;
+    const risk = this.atCursor(this.risk);
+    this.fill(this.riskPlot, this.alarms.riskFigure, risk, risk.map((value, k) => value * this.weights[k] || NaN));
+    [parts.status.textContent, parts.status.className] = this.statuses[this.status[step]];
+    [parts.risk.textContent, parts.timing.textContent] = this.stay.outlooks[step];
+    const trigger = this.triggers[step] ? `, triggering horizon ${short(this.triggers[step])} h` : "";
+    parts.score.textContent = Number.isNaN(this.score[step]) ? "" : `Score ${short(this.score[step])}${trigger}`;
+  }
+
+  atCursor(curves) {
+    const horizon = curves.length / this.hours.length;
+    return curves.slice(this.step * horizon, (this.step + 1) * horizon);
+  }
+
+  fill(plot, figure, ...curves) {
+    plot.show({ ...figure, moving: figure.moving.map((trace, i) => ({ y: curves[i], ...trace })) });
+  }
+}

@@ -1,0 +1,77 @@
+// Paints scatter traces on a canvas over a Plotly chart, in a fraction of a millisecond.
+// It knows lines (straight, "vh", "hvh", dashed, filled to zero) and the markers below.
+import { decode } from "./arrays.js";
+
+const MARKERS = {
+  circle: (pen, x, y, r) => (pen.moveTo(x + r, y), pen.arc(x, y, r, 0, 2 * Math.PI)),
+  diamond: (pen, x, y, r) => outline(pen, [x, y - r * 1.3], [x + r * 1.3, y], [x, y + r * 1.3], [x - r * 1.3, y]),
+  "triangle-up": (pen, x, y, r) => outline(pen, [x, y - r], [x + r, y + r * 0.8], [x - r, y + r * 0.8]),
+  "x-thin": (pen, x, y, r) => (outline(pen, [x - r, y - r], [x + r, y + r]), outline(pen, [x - r, y + r], [x + r, y - r])),
+};
+
+function outline(pen, first, ...rest) {
+  pen.moveTo(...first);
+  for (const point of rest) pen.lineTo(...point);
+}
+
+// From an axis's values to pixels, where the whole plot runs from `start` to `end`.
+function scale({ type, range: [low, high], domain = [0, 1] }, start, end) {
+  const [from, to] = domain.map((share) => start + share * (end - start));
+  const place = (value) => from + (((type === "log" ? Math.log10(value) : value) - low) / (high - low)) * (to - from);
+  return Object.assign(place, { from, to });
+}
+
+export function paint(canvas, layout, traces) {
+  const { width, height, margin } = layout;
+  const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
+  const pen = canvas.getContext("2d");
+  pen.reset();
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.lineJoin = "round";
+  const toX = scale(layout.xaxis, margin.l, width - margin.r);
+  for (const trace of traces) {
+    const toY = scale(layout[`yaxis${trace.yaxis?.slice(1) ?? ""}`], height - margin.b, margin.t);
+    const [xs, ys] = [decode(trace.x), decode(trace.y)];
+    const points = Array.from(ys, (y, i) => [toX(xs[i]), toY(y)]);
+    pen.save();
+    pen.beginPath();
+    pen.rect(toX.from, toY.to, toX.to - toX.from, toY.from - toY.to);
+    pen.clip();
+    if (trace.mode.includes("lines")) paintLine(pen, points, trace, toY(0));
+    if (trace.mode.includes("markers")) paintMarkers(pen, points, trace.marker);
+    pen.restore();
+  }
+}
+
+function paintLine(pen, points, { line, fillcolor }, zero) {
+  pen.beginPath();
+  let before = null;
+  for (const [x, y] of points) {
+    if (!Number.isFinite(y)) {
+      before = null;
+      continue;
+    }
+    if (!before) pen.moveTo(x, y);
+    else if (line.shape) {
+      const corner = line.shape === "hvh" ? (before[0] + x) / 2 : before[0];
+      pen.lineTo(corner, before[1]);
+      pen.lineTo(corner, y);
+    }
+    pen.lineTo(x, y);
+    before = [x, y];
+  }
+  pen.setLineDash(line.dash?.split(",").map(parseFloat) ?? []);
+  Object.assign(pen, { strokeStyle: line.color, lineWidth: line.width, fillStyle: fillcolor }).stroke();
+  if (!fillcolor || !before) return;
+  pen.lineTo(before[0], zero);
+  pen.lineTo(points[0][0], zero);
+  pen.fill();
+}
+
+function paintMarkers(pen, points, { symbol = "circle", size, color, line }) {
+  pen.beginPath();
+  for (const [x, y] of points) if (Number.isFinite(y)) MARKERS[symbol](pen, x, y, size / 2);
+  if (line) Object.assign(pen, { strokeStyle: line.color, lineWidth: line.width }).stroke();
+  if (color) Object.assign(pen, { fillStyle: color }).fill();
+}

@@ -1,0 +1,137 @@
+"""Pick a model, a cohort and a device, and run the one on the other."""
+
+import gc
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+
+from dsa_core.alarms.forecast import Forecast
+from dsa_core.cohorts.cohort import Cohort
+from dsa_core.errors import InputError
+from dsa_core.locations import COHORTS, MODELS, Shelf
+from dsa_core.storage import checksum
+from dsa_core.survival import devices
+from dsa_core.survival.model import Model
+from dsa_core.ui.replay.view import View
+from dsa_core.ui.shell import plain
+from dsa_core.wording import stays_in_words
+
+_SPLITS = {
+    "unseen": "Unseen by the model",
+    "all": "All stays",
+    "train": "Training split",
+    "validation": "Validation split",
+    "test": "Test split",
+}
+# A folder, and when each of its files last changed.
+_Version = tuple[Path, tuple[int, ...]]
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """One model's forecast for the chosen stays of one cohort. Visitors share it, read-only."""
+
+    token: str
+    model: Model
+    cohort: Cohort
+    forecast: Forecast
+    device: str
+    which_stays: str
+
+
+def choose_review(view: View) -> Review:
+    before = dict(view.picked)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = _pick_folder(view, MODELS)
+        cohort = _pick_folder(view, COHORTS)
+        split = _pick(view, "split", "Stays", _SPLITS)
+        present = {name: devices.describe(devices.choose(name)) for name in devices.available()}
+        device = _pick(
+            view, "device", "Device", {"auto": f"Auto: {next(iter(present.values()))}"} | present
+        )
+        if before.get("model", view.picked["model"]) != view.picked["model"]:
+            view.policy = view.signals = None
+
+        # Progress cannot be drawn from inside a cached function, so the cache holds a slot.
+        slot = _slot(model, cohort, split, device)
+        if not slot:
+            slot.append(_run(model, cohort, split, device))
+        _about(slot[0])
+    return slot[0]
+
+
+def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
+    key, wanted = f"pick-{name}", view.picked.get(name)
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = wanted if wanted in options else next(iter(options))
+        if wanted and wanted not in options:
+            st.toast(
+                plain(
+                    f"There is no {name} {wanted} here. Showing {options[st.session_state[key]]}."
+                ),
+                duration="infinite",
+            )
+            view.policy = None
+    view.picked[name] = st.selectbox(label, list(options), format_func=options.__getitem__, key=key)
+    return view.picked[name]
+
+
+def _pick_folder(view: View, shelf: Shelf) -> _Version:
+    if not (known := shelf.known()):
+        raise InputError(f"No {shelf.noun} was found. Install the app again to restore its own.")
+    folder = known[_pick(view, shelf.noun, shelf.noun.capitalize(), {name: name for name in known})]
+    return folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _slot(model: _Version, cohort: _Version, split: str, device: str) -> list[Review]:
+    return []
+
+
+def _run(model_at: _Version, cohort_at: _Version, split: str, device: str) -> Review:
+    place = st.empty()
+
+    def progress(doing: str, done: float | None) -> None:
+        place.progress(done or 0.0, doing)
+
+    try:
+        progress("Opening the cohort", None)
+        model, whole = Model.load(model_at[0]), Cohort.load(cohort_at[0])
+        cohort = model.stays_of(whole, split)
+        forecast = model.forecast(cohort, device, progress)
+    finally:
+        place.empty()
+    # Otherwise Python's collector would walk every imported object in the middle of a drag.
+    gc.freeze()
+    seen = int(model.has_seen(cohort).sum())
+    return Review(
+        token=checksum(repr((model_at, cohort_at, split, device)).encode())[:16],
+        model=model,
+        cohort=cohort,
+        forecast=forecast,
+        device=devices.describe(devices.choose(device)),
+        which_stays=stays_in_words(split, cohort.timeline.stays, whole.timeline.stays, seen),
+    )
+
+
+def _about(review: Review) -> None:
+    card = review.model.card
+    with st.popover("About this model"):
+        st.markdown(plain(f"Predicts {card.task.event} within {card.task.horizon_hours:g} h."))
+        for data in card.data:
+            line = f"Trained on {data.stays['train']:,} stays of {data.source}."
+            if data.test and data.test["event_auprc"] is not None:
+                line += (
+                    f" Alarm/Event AuPRC {data.test['event_auprc']:.3f} on its "
+                    f"{data.test['stays']:,} test stays."
+                )
+            st.markdown(plain(line))
+        st.caption(plain(card.split))
+        st.caption(
+            "Unseen stays are not an external validation if they come from a hospital that the "
+            "model learned from, as the sample stays do for the shipped models."
+        )
+        commands = [*(data.command for data in card.data), card.command]
+        st.code("\n".join(commands), language=None, wrap_lines=True)

@@ -1,0 +1,61 @@
+"""Stays, grouped by what happened to them under a policy."""
+
+import numpy as np
+
+from dsa_core.alarms.scoring import Alarms
+from dsa_core.ui.live import Message
+from dsa_core.ui.replay.review import Review
+from dsa_core.wording import counted
+
+_LISTED_A_GROUP = 150
+
+
+def stay_groups(review: Review, raised: Alarms, current: int, search: str) -> list[Message]:
+    """Long groups are cut short. The search finds any stay, and the current one is listed."""
+    events, ids = review.forecast.windows.events_by_stay, review.cohort.stays["stay_id"]
+    groups = {
+        "Caught": (events > 0) & (raised.caught == events),
+        "Missed": raised.caught < events,
+        "False alarms" if review.cohort.labelled else "Alarmed": (events == 0)
+        & (raised.alarms > 0),
+        "Quiet": (events == 0) & (raised.alarms == 0),
+    }
+    wanted = ids.str.lower().str.contains(search.strip().lower(), regex=False).to_numpy()
+    listing = []
+    for name, members in groups.items():
+        found = np.flatnonzero(members & wanted)
+        shown = np.union1d(found[:_LISTED_A_GROUP], [current][: int(members[current])]).astype(int)
+        cut = f", first {_LISTED_A_GROUP} shown" if len(found) > _LISTED_A_GROUP else ""
+        stays = [
+            (stay_id, f"{stay_id} · {_outcome(review, raised, stay)}")
+            for stay, stay_id in zip(shown, ids.iloc[shown].tolist(), strict=True)
+        ]
+        if stays:
+            listing.append({"label": f"{name} ({len(found):,}{cut})", "stays": stays})
+    return listing
+
+
+def _outcome(review: Review, raised: Alarms, stay: int) -> str:
+    if not review.cohort.labelled:
+        return counted(raised.alarms[stay], "alarm")
+    parts = []
+    if events := review.forecast.windows.events_by_stay[stay]:
+        parts.append(f"caught {raised.caught[stay]} of {counted(events, 'event')}")
+    elif stay in review.cohort.timeline.events.stay:
+        parts.append("event not counted")
+    if false_alarms := raised.alarms[stay] - raised.true_alarms[stay]:
+        parts.append(counted(false_alarms, "false alarm"))
+    return ", ".join(parts) or "quiet"
+
+
+def opening_stay(review: Review, raised: Alarms) -> int:
+    """A stay with an event, a caught one if there is any, that is easy to read: it lasts some
+    three days, and its first alarm comes after the first of them."""
+    timeline = review.cohort.timeline
+    first_alarm = np.minimum.reduceat(
+        np.where(raised.state, timeline.hours(), np.inf), timeline.starts
+    )
+    hours = timeline.lengths * timeline.step_hours
+    awkward = np.abs(np.log(hours / 72)) + np.abs(np.log((1 + np.abs(first_alarm)) / 24))
+    events = review.forecast.windows.events_by_stay
+    return int(np.lexsort((awkward, raised.caught == 0, events == 0))[0])

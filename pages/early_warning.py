@@ -1,0 +1,16 @@
+"""Replay an ICU stay, and choose an alarm policy by dragging it."""
+
+from functools import partial
+
+from dsa_core.ui.live import live_view, preload
+from dsa_core.ui.shell import page
+
+with page():
+    preload()
+    # These bring in PyTorch, which takes a second that the browser can use.
+    from dsa_core.ui.replay.answers import answer
+    from dsa_core.ui.replay.review import choose_review
+    from dsa_core.ui.replay.view import current_view
+
+    view = current_view()
+    live_view("replay", partial(answer, choose_review(view), view))

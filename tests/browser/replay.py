@@ -1,0 +1,70 @@
+"""The ICU page, as a user handles it."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+from playwright.sync_api import expect
+
+
+class Replay:
+    def __init__(self, page, address):
+        self.page = page
+        self.metrics = page.get_by_role("region", name="Event metrics")
+        page.goto(address)
+        self.part("alarmsPlot").locator("> canvas").wait_for(state="attached", timeout=120_000)
+
+    def part(self, name):
+        return self.page.locator(f'[data-is="{name}"]')
+
+    def slider(self, name):
+        return self.page.get_by_role("slider", name=name, exact=True)
+
+    def box(self, name):
+        return self.page.get_by_role("textbox", name=f"{name} value")
+
+    def type(self, name, value):
+        self.box(name).fill(str(value))
+        self.box(name).press("Enter")
+
+    def pick(self, label, option):
+        self.page.get_by_role("combobox", name=label).first.click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def drag(self, name, shares):
+        """Press a slider and move through `shares` of its length, yielding at each. No release."""
+        area = self.slider(name).bounding_box()
+        for number, share in enumerate(shares):
+            self.page.mouse.move(area["x"] + share * area["width"], area["y"] + area["height"] / 2)
+            if not number:
+                self.page.mouse.down()
+            yield share
+
+    def settle(self):
+        """Wait until the last input is answered and drawn."""
+        self.page.wait_for_function("!document.querySelector('.live').channel.inFlight.size")
+        self.page.evaluate(
+            "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+
+    def link(self):
+        self.settle()
+        return dict(parse_qsl(urlsplit(self.page.url).query))
+
+    def drawn(self, name, expression):
+        """Read from the figure that a chart holds, as `plot`. Hovering hands it to Plotly."""
+        self.part(name).hover()
+        return self.part(name).evaluate(f"(plot) => {expression}")
+
+    def painted(self, name):
+        """The pixels of a chart's moving traces."""
+        return self.part(name).locator("> canvas").evaluate("(canvas) => canvas.toDataURL()")
+
+    def expect_figures(self, result):
+        """The page shows what `dsa evaluate --json` gave."""
+        for name, text in {
+            "event_recall": f"caught {result['caught']} of {result['events']}",
+            "alarm_precision": f"{result['true_alarms']:,} of {result['alarms']:,} alarms",
+            "mean_lead_hours": f"{result['mean_lead_hours']:.1f} h",
+            "alarms_per_day": f"{result['alarms_per_day']:.2f}",
+            "event_auprc": f"{result['event_auprc']:.3f}",
+        }.items():
+            expect(self.metrics.locator(f'[data-figure="{name}"]')).to_contain_text(text)
