@@ -1,0 +1,104 @@
+"""The paper's scaling and one-hot encoding, and the two ways in which entries go missing."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from dsa_core.ohca.patients import Flags, Floats, Patients
+from dsa_core.ohca.schema import AGE, CHOICES, HISTORIES, UNKNOWN, Choice, Field
+from dsa_core.storage import Record
+
+_DONORS_EITHER_SIDE = 100
+# Patterns of blanks to draw from. Each costs the pooled model one small system of equations.
+_FORMS = 3000
+
+
+class Scale(Record):
+    centre: float
+    spread: float
+    # The range that training saw. Nothing is extrapolated past it.
+    lowest: float
+    highest: float
+    # Where the pooled regression's line may bend.
+    knots: list[float]
+
+    def __call__(self, values: Floats) -> Floats:
+        return (np.clip(values, self.lowest, self.highest) - self.centre) / self.spread
+
+
+class Encoding(Record):
+    """What a model knows of each predictor. A level that it never saw counts as not entered."""
+
+    scales: dict[str, Scale]
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def fit(cls, patients: Patients, fields: Sequence[Field]) -> Self:
+        """Age gets a standard scaler, and the time to the ED a robust one."""
+        scales, levels = {}, {}
+        for field in fields:
+            seen = patients[field.name][~np.isnan(patients[field.name])]
+            if not len(seen):
+                continue
+            if isinstance(field, Choice):
+                levels[field.name] = [field.levels[int(value)] for value in np.unique(seen)]
+                continue
+            lower, median, upper = np.percentile(seen, [25, 50, 75])
+            centre, spread = (seen.mean(), seen.std()) if field is AGE else (median, upper - lower)
+            scales[field.name] = Scale(
+                centre=centre,
+                spread=spread or 1,
+                lowest=seen.min(),
+                highest=seen.max(),
+                knots=list(field.presets),
+            )
+        return cls(scales=scales, levels=levels)
+
+    @property
+    def predictors(self) -> list[str]:
+        return [*self.scales, *self.levels]
+
+    @property
+    def features(self) -> list[str]:
+        pairs = [f"{name}.{level}" for name, levels in self.levels.items() for level in levels]
+        return [*self.scales, *pairs, "share_not_entered"]
+
+    def one_hot(self, patients: Patients, name: str) -> Floats:
+        codes = [CHOICES[name].levels.index(level) for level in self.levels[name]]
+        hot = patients[name][:, None] == np.array(codes)
+        return np.where(hot.any(axis=1, keepdims=True), hot, np.nan)
+
+    def encode(self, patients: Patients) -> Floats:
+        """Patients × `features`, with NaN in every column of a field that is not entered."""
+        blocks = [scale(patients[name])[:, None] for name, scale in self.scales.items()]
+        blocks += [self.one_hot(patients, name) for name in self.levels]
+        blank = np.mean([np.isnan(block[:, 0]) for block in blocks], axis=0)
+        return np.column_stack([*blocks, blank])
+
+
+def masked(patients: Patients, names: Sequence[str], rng: np.random.Generator) -> Patients:
+    """The same patients on half-filled forms. Each form loses fields at a rate of its own."""
+    forms = rng.random((_FORMS, len(names))) < rng.uniform(0, 1.05, (_FORMS, 1))
+    return patients.blanked(names, forms[rng.integers(_FORMS, size=len(patients))])
+
+
+def without_unknown_histories(patients: Patients, rng: np.random.Generator) -> Patients:
+    """Fill each unknown history from a random patient of about the same age.
+
+    Then neither a missing history nor a known one can tell a model who lived to be asked.
+    """
+    by_age = np.lexsort([rng.random(len(patients)), patients[AGE.name]])
+    filled = {}
+    for field in HISTORIES:
+        values = patients[field.name][by_age]
+        known: Flags = ~(np.isnan(values) | patients.has(field.name, UNKNOWN)[by_age])
+        if known.any():
+            shift = rng.integers(-_DONORS_EITHER_SIDE, _DONORS_EITHER_SIDE, len(values))
+            donors = np.abs(np.cumsum(known) + shift)
+            donors = np.clip(np.minimum(donors, 2 * known.sum() - 1 - donors), 0, known.sum() - 1)
+            values = np.where(known, values, values[known][donors])
+        else:
+            values = np.full(len(values), np.nan)
+        filled[field.name] = values[np.argsort(by_age)]
+    return patients.replace(**filled)

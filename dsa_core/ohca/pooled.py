@@ -1,0 +1,107 @@
+"""The model that all minutes share, and from which each minute's trees start.
+
+A regression gives survival, and a second one the chance that a survivor does well. On a half-filled
+form they fall short, since the average patient has worse odds than patients have on average. So
+trees learn, from patients masked at random, the way to the full form's answer.
+"""
+
+from dataclasses import dataclass, replace
+
+import lightgbm as lgb
+import numpy as np
+from scipy.special import expit, logit
+
+from dsa_core.ohca.design import Filler, design
+from dsa_core.ohca.encoding import Encoding, masked
+from dsa_core.ohca.patients import Floats, Patients
+from dsa_core.ohca.regression import Regression, fit_regression
+from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
+from dsa_core.ohca.trees import Examples, grow, in_parallel, log_odds
+from dsa_core.progress import silent
+
+ByOutcome = dict[Outcome, Floats]
+
+# The trees are asked at these minutes, and a straight line joins their answers.
+_KNOTS = np.array([0, 10, 20, 30, 60])
+_BETWEEN_KNOTS = np.array([np.interp(MINUTES, _KNOTS, unit) for unit in np.eye(len(_KNOTS))])
+_MASKED_ROWS, _MASKS_EACH = 60_000, 10
+_GAP_FEATURES = ["regressed_alive", "regressed_well", "share_hidden", "minute_asked"]
+_GAP_SETTINGS = {"num_leaves": 5, "learning_rate": 0.2, "min_data_in_leaf": 500}
+# The trees fade in between these shares of the regressions' effects being hidden.
+_HIDDEN_ENOUGH = (0.01, 0.1)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    encoding: Encoding
+    filler: Filler
+    survival: Regression
+    good_if_alive: Regression
+    gaps: dict[Outcome, lgb.Booster]
+
+    def log_odds(self, patients: Patients) -> ByOutcome:
+        """Patients × minutes."""
+        curves, features, hidden = self._regress(patients)
+        trust = np.interp(hidden, _HIDDEN_ENOUGH, [0, 1])
+        if (rows := trust > 0).any():
+            asked = _at_knots(features[rows])
+            for outcome, trees in self.gaps.items():
+                mending = log_odds(trees, asked).reshape(-1, len(_KNOTS)) @ _BETWEEN_KNOTS
+                curves[outcome][rows] += trust[rows, None] * mending
+        return curves
+
+    def variance(self, patients: Patients) -> ByOutcome:
+        """The sampling variance of the regressions' log odds, by the delta method."""
+        x = self.filler.centred(design(patients, self.encoding)[0])
+        both = (self.survival, self.good_if_alive)
+        alive, well = (expit(regression.log_odds(x)) for regression in both)
+        of_alive, of_well = (regression.variance(x) for regression in both)
+        of_log_good = (1 - alive) ** 2 * of_alive + (1 - well) ** 2 * of_well
+        return {"survival": of_alive, "good_outcome": of_log_good / (1 - alive * well) ** 2}
+
+    def _regress(self, patients: Patients) -> tuple[ByOutcome, Floats, Floats]:
+        """The regressions' curves, the trees' features, and the share of effects not entered."""
+        columns, _ = design(patients, self.encoding)
+        x = self.filler.centred(columns)
+        alive = self.survival.log_odds(x)
+        good = logit(expit(alive) * expit(self.good_if_alive.log_odds(x)))
+        size = self.survival.effects**2 + self.good_if_alive.effects**2 + 1e-12
+        hidden = np.isnan(columns) @ size / size.sum()
+        features = np.column_stack(
+            [self.encoding.encode(patients), alive[:, 0], good[:, 0], hidden]
+        )
+        return {"survival": alive, "good_outcome": good}, features, hidden
+
+    def _with_gaps(self, patients: Patients, rng: np.random.Generator) -> "Pooled":
+        """The label is the full form's probability, which is far less noisy than the outcome."""
+        count = min(_MASKED_ROWS, _MASKS_EACH * len(patients))
+        full = patients.take(np.resize(rng.permutation(len(patients)), count))
+        answers, _, _ = self._regress(full)
+        starts, features, _ = self._regress(masked(full, self.encoding.predictors, rng))
+        rows = full.in_cpr()[:, _KNOTS].ravel()
+        features = _at_knots(features)[rows]
+
+        def learn(outcome: Outcome) -> lgb.Booster:
+            answer, start = (
+                curves[outcome][:, _KNOTS].ravel()[rows] for curves in (answers, starts)
+            )
+            names = [*self.encoding.features, *_GAP_FEATURES]
+            return grow(Examples(names, features, expit(answer), start=start), _GAP_SETTINGS)
+
+        return replace(self, gaps=in_parallel(learn, list(OUTCOMES), "", silent))
+
+
+def fit_pooled(patients: Patients, encoding: Encoding, rng: np.random.Generator) -> Pooled:
+    columns, terms = design(patients, encoding)
+    filler = Filler.fit(columns)
+    x, in_cpr = filler.centred(columns), patients.in_cpr()
+    alive, good = (patients.has(outcome, "yes") for outcome in OUTCOMES)
+    survival = fit_regression(x, terms, in_cpr, alive)
+    good_if_alive = fit_regression(x[alive], terms, in_cpr[alive], good[alive])
+    return Pooled(encoding, filler, survival, good_if_alive, gaps={})._with_gaps(patients, rng)
+
+
+def _at_knots(features: Floats) -> Floats:
+    """A row for each patient and knot."""
+    repeated = np.repeat(features, len(_KNOTS), axis=0)
+    return np.column_stack([repeated, np.tile(_KNOTS, len(features))])

@@ -1,0 +1,108 @@
+"""One logistic regression over all minutes.
+
+Minute t's log odds are `intercept[t] + x @ (effects + drift[t] * changes)`. The effects change
+slowly with t, so the early minutes, which have survivors to spare, steady the late ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import expit
+
+from dsa_core.ohca.patients import Flags, Floats
+from dsa_core.ohca.schema import MINUTES
+
+# How much of its change an effect has made: none at minute 0, all at minute 30, and then slowing.
+_DRIFT = np.tanh(MINUTES / 40) / np.tanh(30 / 40)
+# A patient appears in many minutes with one outcome. These weights count them about once.
+_WEIGHTS = np.exp(-MINUTES / 5) / 5 + 1 / 100
+# The intercepts may bend early on, and hardly at all where survivors run out.
+_STIFFNESS = 20 * np.exp(np.maximum(MINUTES[1:-1] - 30, 0) / 4)
+_STEPS = 12
+# Prior standard deviations: of an effect at first and at least, and, as shares of an effect, of the
+# change that all effects make together and of the change that is its own.
+_EFFECT, _LEAST_EFFECT, _SHARED_CHANGE, _OWN_CHANGE = 0.5, 0.01, 0.5, 0.1
+
+
+@dataclass(frozen=True)
+class Regression:
+    """`weights` holds the 61 intercepts, the effects at minute 0, and then their changes."""
+
+    drift: Floats
+    weights: Floats
+    covariance: Floats
+
+    @property
+    def effects(self) -> Floats:
+        return self.weights[len(MINUTES) :].reshape(2, -1)[0]
+
+    def log_odds(self, x: Floats) -> Floats:
+        """Patients × minutes."""
+        return _log_odds(x, self.weights, self.drift)
+
+    def variance(self, x: Floats) -> Floats:
+        """The sampling variance of `log_odds`."""
+        level, effects, changes = np.split(self.covariance, [len(MINUTES), -x.shape[1]])
+        parts = [np.split(rows, [len(MINUTES), -x.shape[1]], axis=1) for rows in (effects, changes)]
+        (effect_level, effect_effect, effect_change), (change_level, _, change_change) = parts
+
+        def quadratic(block: Floats) -> Floats:
+            return np.sum(x @ block * x, axis=1, keepdims=True)
+
+        return (
+            np.diag(level)
+            + 2 * (x @ effect_level + self.drift * (x @ change_level))
+            + quadratic(effect_effect)
+            + 2 * self.drift * quadratic(effect_change)
+            + self.drift**2 * quadratic(change_change)
+        )
+
+
+def fit_regression(x: Floats, terms: list[str], in_cpr: Flags, outcome: Flags) -> Regression:
+    """Penalised Newton steps. Between them, each term's penalty follows the size of its effect.
+
+    That is MacKay's automatic relevance determination: a field that says nothing drops out.
+    """
+    effects = slice(len(MINUTES), len(MINUTES) + len(terms))
+    same_term = np.equal.outer(terms, terms)
+    exposure = in_cpr * _WEIGHTS
+    prior = np.zeros(len(MINUTES) + 2 * len(terms))
+    prior[MINUTES] = np.log((outcome.sum() + 0.5) / (np.sum(~outcome) + 0.5))
+    weights, variance = prior, np.full(len(terms), _EFFECT**2)
+    for _ in range(_STEPS):
+        chance = expit(_log_odds(x, weights, _DRIFT))
+        residual = exposure * (outcome[:, None] - chance)
+        overall, late = residual.sum(axis=1), residual @ _DRIFT
+        gradient = np.concatenate([residual.sum(axis=0), overall @ x, late @ x])
+        penalty = _penalty(variance, weights[effects])
+        inverse = np.linalg.inv(_information(x, exposure * chance * (1 - chance)) + penalty)
+        step = inverse @ (gradient - penalty @ (weights - prior))
+        weights = weights + step / max(1, np.abs(step).max())
+        determined = np.maximum(same_term @ (1 - np.diag(inverse)[effects] / variance), 1e-3)
+        variance = same_term @ weights[effects] ** 2 / determined + _LEAST_EFFECT**2
+    # The sandwich estimate, by patient, since one patient's minutes are not independent.
+    scores = np.column_stack([residual, x * overall[:, None], x * late[:, None]])
+    return Regression(_DRIFT, weights, inverse @ (scores.T @ scores + penalty) @ inverse)
+
+
+def _log_odds(x: Floats, weights: Floats, drift: Floats) -> Floats:
+    intercepts, effects, changes = np.split(weights, [len(MINUTES), -x.shape[1]])
+    return intercepts + (x @ effects)[:, None] + np.outer(x @ changes, drift)
+
+
+def _information(x: Floats, curvature: Floats) -> Floats:
+    by_minute = curvature.T @ x
+    across = np.hstack([by_minute, _DRIFT[:, None] * by_minute])
+    first, mixed, second = ((x.T * (curvature @ _DRIFT**power)) @ x for power in range(3))
+    within = np.block([[first, mixed], [mixed, second]])
+    return np.block([[np.diag(curvature.sum(axis=0)), across], [across.T, within]])
+
+
+def _penalty(variance: Floats, effects: Floats) -> Floats:
+    """The prior's precision. Intercepts follow a smooth line, and effects mostly fade together."""
+    identity = np.eye(len(MINUTES))
+    steps, bends = np.diff(identity, axis=0), np.diff(identity, 2, axis=0)
+    intercepts = 1e-4 * identity + 0.5 * steps.T @ steps + (bends.T * _STIFFNESS) @ bends
+    changes = _SHARED_CHANGE**2 * np.outer(effects, effects) + np.diag(_OWN_CHANGE**2 * variance)
+    return block_diag(intercepts, np.diag(1 / variance), np.linalg.inv(changes))

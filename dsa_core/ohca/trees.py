@@ -1,0 +1,77 @@
+"""Growing LightGBM models, many at a time."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import lightgbm as lgb
+import numpy as np
+from joblib import Parallel, delayed
+
+from dsa_core.ohca.patients import Floats
+from dsa_core.progress import Progress
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Cross-entropy is the binary objective, except that it also takes a probability as the label.
+# One thread each, in prediction too: whole models run side by side, and LightGBM keeps one thread
+# count for the process, which crashes a running model if another changes it.
+_ALWAYS = {
+    "objective": "cross_entropy",
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 10_000,
+    "feature_pre_filter": False,
+    "force_row_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Examples:
+    names: list[str]
+    features: np.ndarray
+    labels: Floats
+    weights: Floats | None = None
+    # The log odds that the trees add to. Without them, the trees start from the average.
+    start: Floats | None = None
+
+
+def grow(examples: Examples, settings: Mapping[str, float]) -> lgb.Booster:
+    """Boost for LightGBM's usual 100 rounds, or until no split is worth making."""
+    parameters = {**_ALWAYS, **settings}
+    data = lgb.Dataset(
+        examples.features,
+        examples.labels,
+        weight=examples.weights,
+        init_score=examples.start,
+        feature_name=examples.names,
+        params=parameters,
+    )
+    booster = lgb.Booster(parameters, data)
+    for _ in range(_ROUNDS):
+        if booster.update():
+            break
+    # A copy through text lets go of the training data.
+    return lgb.Booster(model_str=booster.model_to_string())
+
+
+def log_odds(booster: lgb.Booster, features: np.ndarray) -> Floats:
+    return np.asarray(booster.predict(features, raw_score=True, num_threads=1))
+
+
+def in_parallel(
+    work: Callable[[Job], Result], jobs: Sequence[Job], doing: str, progress: Progress
+) -> dict[Job, Result]:
+    """Threads suffice, since LightGBM releases the interpreter, and they share the registry."""
+    progress(doing, 0)
+    parallel = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+    finished: Iterable[Result] = parallel(delayed(work)(job) for job in jobs)
+    results = {}
+    for job, result in zip(jobs, finished, strict=True):
+        results[job] = result
+        progress(doing, len(results) / len(jobs))
+    return results
