@@ -1,0 +1,93 @@
+"""From a registry to a scored model. The test patients are touched last."""
+
+import time
+
+from threadpoolctl import threadpool_limits
+
+from dsa_core.ohca.baseline import baseline_table
+from dsa_core.ohca.card import Card, Evaluation, Scores
+from dsa_core.ohca.evaluation import Examiner, count_cohort, simulator_calibration
+from dsa_core.ohca.model import Model
+from dsa_core.ohca.patients import Patients
+from dsa_core.ohca.registry import Registry, Split, training_split
+from dsa_core.ohca.schema import Outcome
+from dsa_core.ohca.search import search
+from dsa_core.ohca.settings import Search, Settings
+from dsa_core.ohca.similar import Similar
+from dsa_core.ohca.tacom import Learner, Tacom
+from dsa_core.progress import Progress, silent
+
+
+def train(
+    registry: Registry,
+    settings: Settings,
+    *,
+    test_year: int | None = None,
+    compare: bool = False,
+    progress: Progress = silent,
+) -> tuple[Model, Evaluation]:
+    """With `compare`, the paper's other models are trained and scored too, but not kept."""
+    split = training_split(registry, settings.seed, test_year)
+    # The matrices are small: a second BLAS thread only spins, and badly so on a busy machine.
+    with threadpool_limits(1, "blas"):
+        return _train(registry, split, settings, compare, progress)
+
+
+def _train(
+    registry: Registry, split: Split, settings: Settings, compare: bool, progress: Progress
+) -> tuple[Model, Evaluation]:
+    found = search(split.earlier, settings, progress)
+    started = time.perf_counter()
+    learner, tacom = _fit(split.earlier, settings, found, progress)
+    seconds = time.perf_counter() - started
+
+    progress("Scoring on the test patients", None)
+    examiner = Examiner(split.later, registry.simulated)
+    scores = examiner.score_tacom(tacom, curves=True)
+    evaluation = Evaluation(
+        baseline=baseline_table(split.earlier, split.later),
+        model=scores,
+        comparisons=_compare(split.earlier, learner, examiner, settings, progress)
+        if compare
+        else {},
+        true_example=examiner.true_example(),
+    )
+    training = count_cohort(split.earlier, split.earlier_label)
+    calibration = (
+        simulator_calibration(registry.patients, training, scores) if registry.simulated else []
+    )
+    card = Card(
+        registry=registry.name,
+        simulated=registry.simulated,
+        flow=list(registry.flow),
+        training=training,
+        test=count_cohort(split.later, split.later_label),
+        settings=settings,
+        search=found,
+        encoding=tacom.encoding,
+        simulator_calibration_not_validation=calibration,
+        training_seconds=round(seconds, 1),
+    )
+    return Model(card, tacom, Similar.fit(split.earlier)), evaluation
+
+
+def _fit(
+    patients: Patients, settings: Settings, found: dict[Outcome, Search], progress: Progress
+) -> tuple[Learner, Tacom]:
+    progress("Pooling the minutes", None)
+    learner = Learner(patients, settings)
+    return learner, learner.fit({outcome: best.shape for outcome, best in found.items()}, progress)
+
+
+def _compare(
+    patients: Patients, learner: Learner, examiner: Examiner, settings: Settings, progress: Progress
+) -> dict[str, dict[Outcome, Scores]]:
+    from dsa_core.ohca import comparisons
+
+    other = settings.model_copy(update={"independent": not settings.independent})
+    _, tacom = _fit(patients, other, search(patients, other, progress), progress)
+    return {
+        other.label: examiner.score_tacom(tacom, curves=False),
+        **comparisons.other_learners(learner, examiner, settings.seed, progress),
+        comparisons.CONVENTIONAL: comparisons.conventional(learner, examiner),
+    }
