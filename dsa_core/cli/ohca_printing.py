@@ -1,0 +1,92 @@
+"""What the `dsa ohca` commands print."""
+
+import pandas as pd
+from typer import echo
+
+from dsa_core.cli.terminal import print_json, print_table
+from dsa_core.ohca import cautions, report
+from dsa_core.ohca.card import Card, Evaluation
+from dsa_core.ohca.findings import CLOCK, Assessment
+from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
+from dsa_core.ohca.wording import frequency, frequency_range, peers_sentence
+
+_LISTED_PATIENTS = 50
+
+
+def print_model(card: Card, evaluation: Evaluation, as_json: bool, baseline: bool = False) -> None:
+    if as_json:
+        print_json(
+            {**card.model_dump(mode="json"), "evaluation": evaluation.model_dump(mode="json")}
+        )
+        return
+    tables = [report.flow(card), *(report.scores_by_minute(card, evaluation, o) for o in OUTCOMES)]
+    if evaluation.comparisons:
+        tables += [report.comparison(card, evaluation, outcome) for outcome in OUTCOMES]
+    tables += [
+        report.truth_errors(card, evaluation),
+        report.grid_search(card),
+        report.calibration(card),
+    ]
+    if baseline:
+        tables.append(report.baseline(card, evaluation))
+    echo(f"{report.headline(card)}\nTraining took {card.training_seconds:g} s, search aside.")
+    for table in tables:
+        if table.rows:
+            echo(f"\n{table.title}")
+            print_table(table.rows, table.header)
+            echo(table.note, nl=bool(table.note))
+
+
+def print_assessment(found: Assessment) -> None:
+    for line in (*found.excluded, *found.contradictions, *found.cautions):
+        echo(f"! {line}")
+
+    def cell(outcome: Outcome, minute: int) -> str:
+        chance, low, high = (curve[minute] for curve in found.curves(outcome))
+        flag = "" if found.reliable[outcome][minute] else ", unreliable"
+        return f"{frequency(chance)} ({frequency_range(low, high)}){flag}"
+
+    if found.similar:
+        echo(f"The chance if still in CPR at this minute ({CLOCK}), with its 95% band")
+        minutes = sorted({0, 5, 10, 15, 20, 25, 30, 45, 60, found.minute})
+        rows = [[str(minute), *(cell(o, minute) for o in OUTCOMES)] for minute in minutes]
+        print_table(rows, ["Minute", *OUTCOMES.values()])
+        echo(f"\n{peers_sentence(found.similar, found.minute, found.simulated)}")
+    if found.drivers:
+        echo(f"\nThe odds at minute {found.minute}, against leaving the entry blank")
+        rows = [[d.entry, *(f"×{r:.2f}" for r in d.odds_ratio.values())] for d in found.drivers]
+        print_table(rows, ["Entry", "Survival", "Good outcome"])
+    echo("\nPublished stopping rules and ECPR criteria, for reference")
+    print_table([[rule.rule, rule.status] for rule in found.rules])
+    echo("\n" + "\n".join(found.notes))
+
+
+def print_cases(card: Card, table: pd.DataFrame, minute: int, as_json: bool, listed: bool) -> None:
+    """`table` is from `assess_table`, behind the columns that identify each patient."""
+    labels = list(table.columns[: table.columns.get_loc("remarks")])
+    notes = cautions.about_model(card)
+    if as_json:
+        patients = table[[*labels, "remarks"]].to_dict("records") if listed else []
+        for outcome in OUTCOMES:
+            curves = table[[f"{outcome}_{minute}" for minute in MINUTES]].to_numpy()
+            for patient, curve in zip(patients, curves, strict=False):
+                patient[outcome] = None if pd.isna(curve[0]) else curve.tolist()
+        reliable = {outcome: card.training.reliable(outcome) for outcome in OUTCOMES}
+        about = {"clock": CLOCK, "simulated": card.simulated, "reliable": reliable, "notes": notes}
+        print_json({**about, "patients": patients})
+        return
+    if listed:
+        shown = table.head(_LISTED_PATIENTS)
+        columns = [shown[label].astype(str) for label in labels]
+        header = list(labels)
+        for outcome, name in OUTCOMES.items():
+            chances = shown[f"{outcome}_{minute}"].map(frequency, na_action="ignore")
+            columns.append(chances.astype(object).fillna(report.UNDEFINED))
+            header.append(
+                name + ("" if card.training.reliable(outcome)[minute] else " (unreliable)")
+            )
+        echo(f"The chance if still in CPR at minute {minute} ({CLOCK})")
+        print_table(zip(*columns, shown["remarks"], strict=True), [*header, "Remarks"])
+        if len(shown) < len(table):
+            echo(f"The first {len(shown)} of {len(table):,}. Pass --out FILE for all of them.")
+    echo("\n".join(notes))
