@@ -24,6 +24,7 @@ def print_model(card: Card, evaluation: Evaluation, as_json: bool, baseline: boo
         tables += [report.comparison(card, evaluation, outcome) for outcome in OUTCOMES]
     tables += [
         report.truth_errors(card, evaluation),
+        report.predictors(card),
         report.grid_search(card),
         report.calibration(card),
     ]

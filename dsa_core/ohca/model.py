@@ -14,6 +14,7 @@ from typing import Any, Self
 
 import lightgbm as lgb
 import safetensors.numpy
+from threadpoolctl import threadpool_limits
 
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.design import Filler
@@ -46,17 +47,20 @@ class Model:
         def part(prefix: str, kind: Any) -> Any:
             return kind(*(arrays[f"{prefix}.{field.name}"] for field in fields(kind)))
 
-        def trees(outcome: str, stem: str) -> lgb.Booster:
-            return lgb.Booster(model_str=archive.read(f"{outcome}/{stem}.txt").decode())
-
+        # Waking a second thread for each small model takes longer than parsing it.
+        with threadpool_limits(1, "openmp"):
+            trees = {
+                name.removesuffix(".txt"): lgb.Booster(model_str=archive.read(name).decode())
+                for name in archive.namelist()
+            }
         pooled = Pooled(
             card.encoding,
             part("filler", Filler),
             part("survival", Regression),
             part("good_if_alive", Regression),
-            {outcome: trees(outcome, "gaps") for outcome in OUTCOMES},
+            {outcome: trees[f"{outcome}/gaps"] for outcome in OUTCOMES},
         )
-        by_minute = {(o, m): trees(o, f"{m:02}") for o in OUTCOMES for m in range(len(MINUTES))}
+        by_minute = {(o, m): trees[f"{o}/{m:02}"] for o in OUTCOMES for m in range(len(MINUTES))}
         tacom = Tacom(pooled, by_minute, card.settings.independent)
         return cls(card, tacom, part("similar", Similar))
 

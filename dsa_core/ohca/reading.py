@@ -37,7 +37,7 @@ _BY_NAME = {
 class Source(Record):
     """Where a file keeps one field, and how it codes it."""
 
-    column: str | None = None
+    column: str | None = pydantic.Field(None, min_length=1)
     levels: dict[str, str] = pydantic.Field(default_factory=dict)
     unit: Literal["seconds", "minutes", "hours"] = "minutes"
 

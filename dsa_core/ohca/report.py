@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dsa_core.ohca.card import Card, Evaluation, Interval, Scores
-from dsa_core.ohca.schema import OUTCOMES, Outcome
+from dsa_core.ohca.schema import OUTCOMES, PREDICTORS, Outcome
 from dsa_core.ohca.settings import GRID
 
 UNDEFINED = "–"
@@ -93,7 +93,7 @@ def truth_errors(card: Card, evaluation: Evaluation) -> TextTable:
         "Error against the simulator’s true probabilities",
         ["Outcome", "Model", "Mean error", "RMS error", "Truth in band"],
         rows,
-        "Absolute error in percentage points, over every minute that each test patient spent in CPR.",
+        "Absolute error in percentage points, over each test patient’s every minute in CPR.",
     )
 
 
@@ -120,6 +120,19 @@ def calibration(card: Card) -> TextTable:
     )
 
 
+def predictors(card: Card) -> TextTable:
+    """Only those that the model does not take as they are recorded."""
+    rows = []
+    for field in PREDICTORS:
+        if field not in card.settings.predictors:
+            rows.append([field.label, "left out: recorded after the fact"])
+        elif field.name not in card.encoding.predictors:
+            rows.append([field.label, "not in the registry"])
+    if not card.settings.all_predictors:
+        rows.append(["A history recorded as unknown", "counts as not entered"])
+    return TextTable("What the model does not learn from", ["Predictor", "Why"], rows)
+
+
 def grid_search(card: Card) -> TextTable:
     rows = [
         [
@@ -135,12 +148,12 @@ def grid_search(card: Card) -> TextTable:
     ]
     years = next((found.validation for found in card.search.values() if found.validation), None)
     note = (
-        f"One parameter at a time, at minutes 0 and 20, on the patients of {years}."
+        f"One parameter at a time, at minutes 0 and 20, on the validation patients ({years})."
         if years
         else ""
     )
     return TextTable(
-        "Grid search", ["Outcome", "Parameter", "Chosen", "Validation AUROC"], rows, note
+        "Grid search", ["Outcome", "Parameter", "Chosen", "AUROC over the grid"], rows, note
     )
 
 

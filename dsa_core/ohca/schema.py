@@ -1,6 +1,7 @@
 """The fields of an arrest. The reader, the form and the models all follow this one list."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -27,7 +28,7 @@ def plain_key(text: object) -> str:
     >>> plain_key(" Non-shockable "), plain_key("-1")
     ('nonshockable', '-1')
     """
-    text = str(text).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(text)).strip().casefold()
     # A sign and a decimal point count, and so does a cell of nothing but punctuation.
     return re.sub(r"(?!^-\d|\.\d)[\W_]", "", text) or text
 

@@ -25,7 +25,7 @@ def peers_sentence(peers: Peers, minute: int, simulated: bool) -> str:
     if peers.patients is None or peers.positives is None:
         return f"Fewer than {SMALLEST_GROUP} {who} were still in CPR at minute {minute}."
     return (
-        f"Of {peers.patients:,} {who} still in CPR at minute {minute}, "
-        f"{peers.positives['survival']:,} survived and "
+        f"{peers.patients:,} {who} were still in CPR at minute {minute}. "
+        f"Of them, {peers.positives['survival']:,} survived and "
         f"{peers.positives['good_outcome']:,} had a good outcome."
     )
