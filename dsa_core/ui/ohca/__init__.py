@@ -1,0 +1,1 @@
+"""The cardiac arrest pages: the entry form, and the models' statistics."""

@@ -1,0 +1,8 @@
+"""Enter a patient in cardiac arrest, and read the odds minute by minute."""
+
+from dsa_core.ui.live import live_view
+from dsa_core.ui.ohca.form import VIEW, answer
+from dsa_core.ui.shell import page
+
+with page():
+    live_view(VIEW, answer)
