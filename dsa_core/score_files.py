@@ -29,9 +29,9 @@ _ROUNDING = 0.1
 _LEAST_FILL = 0.05
 
 
-def scores_frame(cohort: Cohort, hazard: Floats) -> pd.DataFrame:
-    timeline = cohort.timeline
-    frame = pd.DataFrame(hazard, columns=[f"hazard_{k + 1}" for k in range(hazard.shape[1])])
+def scores_frame(cohort: Cohort, output: Floats, single_score: bool) -> pd.DataFrame:
+    timeline, hazards = cohort.timeline, [f"hazard_{k + 1}" for k in range(output.shape[1])]
+    frame = pd.DataFrame(output, columns=["score"] if single_score else hazards)
     frame.insert(0, "stay_id", cohort.stays["stay_id"].array.repeat(timeline.lengths))
     frame.insert(1, "time", timeline.hours())
     return frame

@@ -50,14 +50,27 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def read_checked(path: Path, expected: str | None, remedy: str) -> bytes:
-    """The bytes of `path`, provided that they are the ones whose checksum was recorded."""
+def checksums(folder: Path) -> dict[str, str]:
+    """By name, for each file in a folder."""
+    return {file.name: _file_checksum(file) for file in sorted(folder.iterdir())}
+
+
+def _file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def verified(path: Path, expected: str | None, remedy: str) -> Path:
+    """`path`, provided that it is the file whose checksum was recorded."""
     if not path.is_file():
         raise InputError(f"{path} is missing. {remedy}")
-    content = path.read_bytes()
-    if checksum(content) != expected:
+    if _file_checksum(path) != expected:
         raise InputError(f"{path} is damaged: its checksum does not match. {remedy}")
-    return content
+    return path
+
+
+def read_checked(path: Path, expected: str | None, remedy: str) -> bytes:
+    return verified(path, expected, remedy).read_bytes()
 
 
 def check_free(path: Path, overwrite: bool, marker: str | None = None) -> None:

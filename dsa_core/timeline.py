@@ -91,6 +91,12 @@ class Events(NamedTuple):
         row = steps - (ends - lengths)[stay]
         return cls.merged(stay, row, row + 1, gap)
 
+    def with_onsets_after(self, lengths: Ints, after: Ints) -> "Events":
+        """Add, by stay, an onset that many steps `after` its last row. 0 adds none."""
+        stay = np.flatnonzero(after)
+        onset = (lengths - 1 + after)[stay]
+        return self.merged(*np.hstack([self, (stay, onset, onset + 1)]))
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from dsa_core.alarms.policy import Policy
-
-DASH = "–"
+from dsa_core.numerals import DASH, counted, percent
 
 
 class Figure(NamedTuple):
@@ -16,20 +15,6 @@ class Figure(NamedTuple):
     detail: str
     # The definition, with the paper's term.
     meaning: str
-
-
-def percent(share: float) -> str:
-    """
-    >>> percent(0.6703), percent(0.0004), percent(0), percent(0.9999)
-    ('67.0%', '<0.1%', '0.0%', '>99.9%')
-    """
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 class _Entry(NamedTuple):

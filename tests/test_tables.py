@@ -45,7 +45,11 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
         (b"stay_id,value\na,inf\n", "row 2: value 'inf' is not a finite"),
         (b"stay_id,value\na,0,5\n", "row 2: 3 cells under 2"),
         (b'stay_id,value\na,"1,200"\n', "row 2: value '1,200' may have a decimal or a thousands"),
-        (b"stay_id;value\na;1.200\nb;0,5\n", "row 3: value '0,5' has a comma"),
+        (
+            b"stay_id;value\na;1.200\nb;0,5\n",
+            "row 2: value '1.200' may have a decimal or a thousands",
+        ),
+        (b"stay_id;value\na;1.25\nb;0,5\n", "row 3: value '0,5' has a comma"),
         (b"stay_id,value,Value\na,1,2\n", "two columns named value"),
         ("stay_id,value\nré,1\n".encode("cp1252"), "not UTF-8"),
         (b"", "no header row"),

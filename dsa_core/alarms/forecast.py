@@ -67,13 +67,16 @@ class Forecast:
         events = Events.from_flags(_counts("in_event", in_event, len(hazard)) > 0, lengths)
         if onset_after_end is not None:
             after = _counts("onset_after_end", onset_after_end, len(lengths))
-            stay = np.flatnonzero(after)
-            onset = (lengths - 1 + after)[stay]
-            events = Events.merged(*np.hstack([events, (stay, onset, onset + 1)]))
+            events = events.with_onsets_after(lengths, after)
         timeline = Timeline.plain(lengths, float(step_hours), events)
         if censored is not None:
             timeline = replace(timeline, censored=_counts("censored", censored, len(lengths)) > 0)
         return cls(risk_of(hazard), timeline, hazard.shape[1])
+
+    @property
+    def single_score(self) -> bool:
+        """Whether there is one score a step and no curve, so that no priority applies."""
+        return len(self.risk) != self.horizon
 
     def select(self, stays: Ints) -> "Forecast":
         timeline, steps = self.timeline.select(stays)
@@ -109,7 +112,7 @@ class Forecast:
         return self._judged(policy).full_curve(self._silence(policy))
 
     def _priority(self, policy: Policy) -> Priority | None:
-        if policy.gamma is not None and len(self.risk) != self.horizon:
+        if policy.gamma is not None and self.single_score:
             raise InputError("A priority needs a hazard for each horizon. Leave out gamma.")
         return policy.priority(self.timeline.step_hours, self.horizon)
 

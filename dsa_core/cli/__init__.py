@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from dsa_core.cli import evaluating, importing, listing, ohca, predicting, serve, simulate, training
 from dsa_core.errors import InputError
 
 app = typer.Typer(
@@ -14,6 +15,14 @@ app = typer.Typer(
     # A traceback with local variables would print patient data.
     pretty_exceptions_enable=False,
 )
+app.command("app")(serve.serve)
+app.command("list")(listing.list_)
+app.command("import")(importing.import_)
+app.command()(training.train)
+app.command()(predicting.predict)
+app.command()(evaluating.evaluate)
+app.command()(simulate.simulate)
+app.add_typer(ohca.app, name="ohca")
 
 
 def main() -> None:

@@ -104,7 +104,8 @@ def _run_model(
 
 def print_report(result: dict[str, Any], horizon_hours: float) -> None:
     from dsa_core.alarms.policy import Policy
-    from dsa_core.wording import DASH, figures, percent, policy_in_words, uncounted_in_words
+    from dsa_core.numerals import DASH, percent
+    from dsa_core.wording import figures, policy_in_words, uncounted_in_words
 
     policy = Policy(**result["policy"])
     typer.echo(f"Policy: {policy_in_words(policy)}")

@@ -11,10 +11,19 @@ from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_tab
 
 def import_(
     source_format: Annotated[
-        str, typer.Argument(metavar="FORMAT", help="physionet2019, physionet2012 or meds.")
+        str,
+        typer.Argument(
+            metavar="FORMAT", help="physionet2019, physionet2012, meds or hirid-benchmark."
+        ),
     ],
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or archives.")],
-    task: Annotated[str, typer.Option(help="circulatory or sepsis.")],
+    task: Annotated[
+        list[str],
+        typer.Option(
+            help="circulatory, sepsis or ventilation; or circulatory-5min, ventilation-5min or "
+            "decompensation for hirid-benchmark. Repeat it to add circulatory or ventilation."
+        ),
+    ],
     out: Destination,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -30,7 +39,7 @@ def import_(
     check_free(folder, overwrite, COHORTS.marker)
     with progress_bar() as progress:
         cohort = import_cohort(source_format, paths, task, progress)
-        cohort.save(folder, overwrite)
+        cohort.save(folder, overwrite, progress)
     if not cohort.labelled:
         note(cohort.why_unlabelled())
 

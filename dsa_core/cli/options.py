@@ -10,3 +10,4 @@ Device = Annotated[str, typer.Option(help="auto (CUDA, then MPS, then the CPU), 
 Destination = Annotated[
     str, typer.Option(help="A folder's path, or a bare name to keep it where the app lists it.")
 ]
+Preset = Annotated[str, typer.Option(help="Settings to start from: default, small or paper.")]

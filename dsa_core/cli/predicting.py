@@ -17,13 +17,12 @@ def predict(
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the hazards for every step of every stay."""
+    """Write the hazards, or the single score, for every step of every stay."""
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.errors import InputError
     from dsa_core.score_files import events_frame, scores_frame
-    from dsa_core.survival import devices
     from dsa_core.survival.model import Model
-    from dsa_core.tables import check_table_path, write_table
+    from dsa_core.tables import check_table_path, write_pieces, write_table
 
     check_table_path(out, overwrite)
     loaded = Model.load(model)
@@ -36,8 +35,12 @@ def predict(
     for caveat in loaded.caveats(stays):
         note(caveat)
     with progress_bar() as progress:
-        write_table(scores_frame(stays, loaded.hazards(stays, device, progress)), out, overwrite)
+        pieces, single = (
+            loaded.predict_pieces(stays, device, progress),
+            loaded.card.settings.single_score,
+        )
+        write_pieces((scores_frame(*piece, single) for piece in pieces), out, overwrite)
     if events_out:
         write_table(events_frame(stays), events_out, overwrite)
-    used = devices.describe(devices.choose(device))
+    used = loaded.device_name(device)
     typer.echo(f"Scored {stays.timeline.steps:,} steps on {used}. Saved to {out}")

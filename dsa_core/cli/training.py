@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dsa_core.cli.options import Destination, Device
+from dsa_core.cli.options import Destination, Device, Preset
 from dsa_core.cli.terminal import AsJson, Overwrite, Seed, print_json, progress_bar
 
 
@@ -16,7 +16,10 @@ def train(
     context: typer.Context,
     cohorts: Annotated[list[str], typer.Argument(metavar="COHORT...", help="Cohorts of one task.")],
     out: Destination,
-    objective: Annotated[str, typer.Option(help="survtls or survival.")] = "survtls",
+    objective: Annotated[
+        str, typer.Option(help="survtls, survival, eep, tls or lightgbm.")
+    ] = "survtls",
+    preset: Preset = "default",
     device: Device = "auto",
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -27,6 +30,13 @@ def train(
     hidden: Annotated[int | None, _setting("Units in the embedding and the GRU.")] = None,
     layers: Annotated[int | None, _setting("GRU layers.")] = None,
     lengthscale: Annotated[float | None, _setting("survTLS's l: more is less smoothing.")] = None,
+    tls_gamma: Annotated[float | None, _setting("TLS's decay per hour.")] = None,
+    truncation: Annotated[
+        str | None, _setting("Hazards trained: horizon, longest, or hours.")
+    ] = None,
+    bias_init: Annotated[bool | None, _setting("Start each output at its mean target.")] = None,
+    censor_discharge: Annotated[bool | None, _setting("Treat every stay as cut off.")] = None,
+    plain: Annotated[bool | None, _setting("Linear embedding and no shared logit.")] = None,
     dropout: Annotated[float | None, _setting("Dropout around the GRU.")] = None,
     variable_dropout: Annotated[float | None, _setting("Chance to hide a variable.")] = None,
     l1: Annotated[float | None, _setting("L1 penalty on the embedding.")] = None,
@@ -34,21 +44,23 @@ def train(
     learning_rate: Annotated[float | None, _setting("AdamW's step size.")] = None,
     weight_decay: Annotated[float | None, _setting("AdamW's weight decay.")] = None,
     batch_steps: Annotated[int | None, _setting("Time steps in a batch.")] = None,
+    batch_stays: Annotated[int | None, _setting("Stays in a batch, in place of steps.")] = None,
+    gradient_clip: Annotated[float | None, _setting("The largest gradient norm.")] = None,
+    averaging: Annotated[float | None, _setting("Epochs over which weights are averaged.")] = None,
+    mixed_precision: Annotated[bool | None, _setting("Train the GRU in bfloat16.")] = None,
 ) -> None:
     """Train a model, tune its alarm policy on validation stays, and score it on test stays."""
     from dsa_core.cli.evaluating import print_report
     from dsa_core.cohorts.cohort import Cohort
-    from dsa_core.errors import checking
     from dsa_core.locations import MODELS
     from dsa_core.storage import check_free
-    from dsa_core.survival.settings import Settings
+    from dsa_core.survival.settings import Settings, settings_for
 
-    given = {name: context.params[name] for name in Settings.model_fields}
-    with checking("Settings"):
-        settings = Settings(**{name: value for name, value in given.items() if value is not None})
     folder = MODELS.destination(out)
     check_free(folder, overwrite, MODELS.marker)
     loaded = [Cohort.load(name) for name in cohorts]
+    given = {name: context.params[name] for name in Settings.model_fields}
+    settings = settings_for(loaded[0].task, preset, **given)
 
     from dsa_core.survival.fitting import fit
 

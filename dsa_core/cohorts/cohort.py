@@ -1,6 +1,5 @@
 """A `Cohort`: stays on a grid with their values and events, whatever their source."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,11 +14,16 @@ from pydantic import Field
 
 from dsa_core.cohorts.splits import digests
 from dsa_core.cohorts.tasks import HOW_TO_GET_SEPSIS_LABELS, SEPSIS, Task
+from dsa_core.cohorts.values import Values, in_parquet, take
 from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS
-from dsa_core.storage import Document, Record, checksum, read_checked, writing
+from dsa_core.progress import Progress, silent
+from dsa_core.storage import Document, Record, checksums, verified, writing
 from dsa_core.timeline import Events, Ints, Timeline
 
+STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
+# The column of steps.parquet that is no variable.
+ELIGIBLE = "eligible"
 _REMEDY = "Import the cohort again with dsa import."
 _PIECE_STEPS = 100_000
 
@@ -29,9 +33,9 @@ class ImportReport(Record):
 
     used: int
     # By variable: values outside its plausible range, which are treated as missing.
-    impossible: dict[str, int]
+    impossible: dict[str, int] = Field(default_factory=dict)
     # By reason: whatever else was not used.
-    set_aside: dict[str, int]
+    set_aside: dict[str, int] = Field(default_factory=dict)
 
 
 class Description(Document):
@@ -39,8 +43,13 @@ class Description(Document):
     # The command that makes it, up to `--out`, with PATH in place of the user's own paths.
     command: str
     task: Task
-    # The tasks that the source brings its own events for.
+    # The tasks whose events the source has, or has the measurements to find.
     labels: tuple[str, ...]
+    # Further tasks that it was imported for. Their rules find their events when they are needed.
+    other_tasks: tuple[str, ...] = ()
+    simulated: bool = False
+    # The values are another pipeline's scaled features, and not in the vocabulary's units.
+    scaled: bool = False
     report: ImportReport
     checksums: dict[str, str] = Field(default_factory=dict)
 
@@ -49,11 +58,10 @@ class Description(Document):
 class Cohort:
     name: str
     description: Description
-    # One row a stay: `stay_id`, `patient_id` and `split`.
+    # One row a stay, with `STAY_COLUMNS`.
     stays: pd.DataFrame
     timeline: Timeline
-    # By variable, by step: the value that entered at that step, or NaN.
-    values: dict[str, NDArray[np.float32]]
+    values: Values
 
     @property
     def task(self) -> Task:
@@ -62,10 +70,7 @@ class Cohort:
     @property
     def labelled(self) -> bool:
         """Whether the events are known. If not, the stays can only be replayed."""
-        return self.could_label(self.task)
-
-    def could_label(self, task: Task) -> bool:
-        return task.rule is not None or task.name in self.description.labels
+        return self.task.name in self.description.labels
 
     def why_unlabelled(self) -> str:
         remedy = HOW_TO_GET_SEPSIS_LABELS if self.task.name == SEPSIS.name else ""
@@ -75,6 +80,12 @@ class Cohort:
         if not self.labelled:
             raise InputError(self.why_unlabelled())
 
+    def under(self, task: Task) -> Self:
+        """The same stays under another task of the same step, with the events of its rule."""
+        description = self.description.model_copy(update={"task": task})
+        timeline = task.label(self.timeline, self.values)
+        return replace(self, description=description, timeline=timeline)
+
     def patients(self) -> NDArray[np.uint64]:
         """By stay: a digest of its patient, the same in every import of this source."""
         source = self.description.source
@@ -82,62 +93,72 @@ class Cohort:
 
     def select(self, stays: Ints) -> Self:
         timeline, steps = self.timeline.select(stays)
-        return replace(
-            self,
-            stays=self.stays.iloc[stays].reset_index(drop=True),
-            timeline=timeline,
-            values={name: column[steps] for name, column in self.values.items()},
-        )
+        chosen = self.stays.iloc[stays].reset_index(drop=True)
+        return replace(self, stays=chosen, timeline=timeline, values=take(self.values, steps))
 
     def split(self, name: str) -> Self:
         return self.select(np.flatnonzero(self.stays["split"] == name))
 
-    def pieces(self) -> Iterator[Self]:
+    def pieces(self, progress: Progress = silent, doing: str = "") -> Iterator[Self]:
         """The stays in order, a few at a time, so that work on them needs little memory."""
         piece = self.timeline.starts // _PIECE_STEPS
-        return (self.select(np.flatnonzero(piece == number)) for number in np.unique(piece))
+        for number in np.unique(piece):
+            progress(doing, number * _PIECE_STEPS / self.timeline.steps)
+            yield self.select(np.flatnonzero(piece == number))
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+    def save(
+        self, folder: str | Path, overwrite: bool = False, progress: Progress = silent
+    ) -> None:
         timeline = self.timeline
-        tables: dict[str, dict[str, Any]] = {
-            "stays": {name: self.stays[name] for name in ("stay_id", "patient_id", "split")}
-            | {
-                "steps": timeline.lengths,
-                "first_hours": timeline.first_hours,
-                "censored": timeline.censored,
-            },
-            "steps": {"eligible": timeline.eligible} | self.values,
-            "events": timeline.events._asdict(),
+        stays: dict[str, Any] = {name: self.stays[name] for name in STAY_COLUMNS}
+        stays |= {
+            "steps": timeline.lengths,
+            "first_hours": timeline.first_hours,
+            "censored": timeline.censored,
         }
+        schema = pa.schema({ELIGIBLE: pa.bool_()} | dict.fromkeys(self.values, pa.float32()))
         with writing(Path(folder), overwrite, COHORTS.marker) as draft:
-            checksums = {}
-            for name, columns in tables.items():
-                file = draft / f"{name}.parquet"
-                arrays = {key: pa.array(cells, from_pandas=True) for key, cells in columns.items()}
-                pyarrow.parquet.write_table(pa.table(arrays), file, compression="zstd")
-                checksums[file.name] = checksum(file.read_bytes())
-            description = self.description.model_copy(update={"checksums": checksums})
+            pyarrow.parquet.write_table(pa.table(stays), draft / "stays.parquet")
+            pyarrow.parquet.write_table(
+                pa.table(timeline.events._asdict()), draft / "events.parquet"
+            )
+            with pyarrow.parquet.ParquetWriter(
+                draft / "steps.parquet", schema, compression="zstd"
+            ) as steps:
+                for piece in self.pieces(progress, "Saving the cohort"):
+                    columns = [piece.timeline.eligible, *piece.values.values()]
+                    steps.write_table(
+                        pa.table([pa.array(c, from_pandas=True) for c in columns], schema=schema)
+                    )
+            description = self.description.model_copy(update={"checksums": checksums(draft)})
             description.write(draft / COHORTS.marker)
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """Open a cohort by its folder or a known name."""
-        folder = COHORTS.find(name)
+        folder = COHORTS.find(name).resolve()
         description = Description.read(folder / COHORTS.marker, _REMEDY)
-
-        def read(file: str) -> pa.Table:
-            content = read_checked(folder / file, description.checksums.get(file), _REMEDY)
-            return pyarrow.parquet.ParquetFile(io.BytesIO(content)).read()
-
-        stays, steps, events = read("stays.parquet"), read("steps.parquet"), read("events.parquet")
+        stays_file, steps_file, events_file = (
+            verified(folder / file, description.checksums.get(file), _REMEDY)
+            for file in ("stays.parquet", "steps.parquet", "events.parquet")
+        )
+        stays, events = _read(stays_file), _read(events_file)
         timeline = Timeline(
             description.task.step_hours,
             stays["steps"].to_numpy(),
             stays["first_hours"].to_numpy(),
             stays["censored"].to_numpy(),
-            steps["eligible"].to_numpy(),
+            _read(steps_file, [ELIGIBLE])[ELIGIBLE].to_numpy(),
             Events(*(events[field].to_numpy() for field in Events._fields)),
         )
-        values = {key: steps[key].to_numpy() for key in steps.column_names if key != "eligible"}
-        identities = stays.select(["stay_id", "patient_id", "split"]).to_pandas()
-        return cls(folder.resolve().name, description, identities, timeline, values)
+        values = in_parquet(
+            steps_file, pyarrow.parquet.read_schema(steps_file).names[1:], timeline.steps
+        )
+        return cls(
+            folder.name, description, stays.select(STAY_COLUMNS).to_pandas(), timeline, values
+        )
+
+
+def _read(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with pyarrow.parquet.ParquetFile(path) as file:
+        return file.read(columns)

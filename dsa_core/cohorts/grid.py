@@ -1,13 +1,14 @@
 """Put a source's long table on a task's grid."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsa_core.cohorts.cohort import Cohort, Description, ImportReport
+from dsa_core.cohorts.cohort import STAY_COLUMNS, Cohort, Description, ImportReport
 from dsa_core.cohorts.records import Records
 from dsa_core.cohorts.splits import split_of
 from dsa_core.cohorts.tasks import Task
@@ -16,21 +17,35 @@ from dsa_core.errors import InputError
 from dsa_core.timeline import LONGEST_STAY_HOURS, Ints, Timeline, step_at_or_after
 
 
-def build_cohort(records: Records, task: Task, command: str) -> Cohort:
-    """The stays come out in the order of their ids, whatever order the files were read in."""
+def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohort:
+    """A cohort for the first of `tasks`, and usable for the others.
+
+    The stays come out in the order of their ids, whatever order the files were read in.
+    """
+    task, *others = tasks
     timeline = _empty_timeline(records.stays, task.step_hours)
     values, report = _place_values(records, timeline)
-    stays = records.stays[["stay_id", "patient_id"]].astype("str")
+    timeline = task.label(timeline, values)
+    if task.name in records.labels:
+        stay, start, end, scored_until = records.labels[task.name]
+        eligible = timeline.eligible & (timeline.hours() <= scored_until)
+        timeline = replace(
+            timeline, events=timeline.events_between(stay, start, end), eligible=eligible
+        )
+
+    stays = records.stays.reindex(columns=STAY_COLUMNS).astype("str")
     hashed = pd.Series(split_of(stays["patient_id"].tolist()), stays.index, "str")
-    stays["split"] = records.stays.get("split", hashed).astype("str").fillna(hashed)
+    stays = stays.assign(
+        split=stays["split"].fillna(hashed), site=stays["site"].fillna(records.source)
+    )
     description = Description(
         source=records.source,
         command=command,
         task=task,
-        labels=tuple(records.labels),
+        labels=(*records.rules, *records.labels),
+        other_tasks=tuple(other.name for other in others),
         report=report,
     )
-    timeline = _with_events(timeline, records, task, values)
     cohort = Cohort(records.source, description, stays, timeline, values)
     ids = stays["stay_id"]
     return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
@@ -82,15 +97,3 @@ def _winners(steps: Ints, ranking: tuple[np.ndarray, ...], size: int) -> NDArray
         np.maximum.at(best, steps[running], contenders)
         running = running[contenders == best[steps[running]]]
     return np.where(best == -np.inf, np.nan, best)
-
-
-def _with_events(
-    timeline: Timeline, records: Records, task: Task, values: dict[str, NDArray[np.float32]]
-) -> Timeline:
-    if task.rule:
-        return replace(timeline, events=task.rule.events(values, timeline))
-    if task.name not in records.labels:
-        return timeline
-    stay, start, end, scored_until = records.labels[task.name]
-    events = timeline.events_between(stay, start, end)
-    return replace(timeline, events=events, eligible=timeline.hours() <= scored_until)

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dsa_core.cohorts.variables import VARIABLES
+from dsa_core.errors import InputError
 from dsa_core.timeline import Floats, Ints
 
 VARIABLE_TYPE = pd.CategoricalDtype(list(VARIABLES))
@@ -29,13 +30,16 @@ class Labels(NamedTuple):
 class Records:
     """What a source holds, in the vocabulary's names and units, with times in hours.
 
-    `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` if the source
-    brings its own. `measurements` is made by `long_table`, and its `stay` is a row of `stays`.
+    `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` and `site` if the
+    source brings its own. `measurements` is made by `long_table`, and its `stay` is a row of
+    `stays`. `rules` names the tasks whose rule can be applied, because the source records what it
+    reads.
     """
 
     source: str
     stays: pd.DataFrame
     measurements: pd.DataFrame
+    rules: tuple[str, ...]
     labels: dict[str, Labels] = field(default_factory=dict)
     set_aside: Counter[str] = field(default_factory=Counter)
 
@@ -58,4 +62,6 @@ def measured(
 
 
 def long_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(parts, ignore_index=True)
+    if not (filled := [part for part in parts if len(part)]):
+        raise InputError("The files hold no value of any known variable. Check the format.")
+    return pd.concat(filled, ignore_index=True)

@@ -1,11 +1,14 @@
 """What can be predicted: each task's event, step and horizon."""
 
-from pydantic import PositiveFloat
+from dataclasses import replace
+
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from dsa_core.cohorts.rules import Criterion, Rule
+from dsa_core.cohorts.values import Values
 from dsa_core.errors import InputError
 from dsa_core.storage import Record
-from dsa_core.timeline import horizon_in_steps
+from dsa_core.timeline import LONGEST_STAY_HOURS, Events, Timeline, horizon_in_steps
 
 
 class Task(Record):
@@ -20,10 +23,18 @@ class Task(Record):
     rule: Rule | None = None
     # Whether a model may read the time since admission.
     elapsed_input: bool = True
+    # Variables that would give the event away, and that no model may read.
+    hidden_inputs: tuple[str, ...] = ()
+    scored_from_hours: NonNegativeFloat = 0
 
     @property
     def horizon(self) -> int:
         return horizon_in_steps(self.horizon_hours, self.step_hours)
+
+    def label(self, timeline: Timeline, values: Values) -> Timeline:
+        """The timeline with this task's scored steps, and the events of its rule if it has one."""
+        events = self.rule.events(values, timeline) if self.rule else Events.none()
+        return replace(timeline, events=events, eligible=timeline.hours() >= self.scored_from_hours)
 
     def agrees_with(self, other: "Task") -> bool:
         """The same event on the same grid, however it is worded."""
@@ -55,7 +66,56 @@ SEPSIS = Task(
     horizon_hours=12,
     elapsed_input=False,
 )
-TASKS = {task.name: task for task in (CIRCULATORY, SEPSIS)}
+VENTILATION = Task(
+    name="ventilation",
+    event="invasive ventilation",
+    definition="Charting lags arrival, so scoring starts at hour 4 and an earlier start is present "
+    "on arrival.",
+    step_hours=1,
+    horizon_hours=12,
+    rule=Rule(
+        criteria=(
+            Criterion(variable="ventilated", limit=1, above=True, hold_hours=LONGEST_STAY_HOURS),
+        ),
+        merge_hours=0,
+    ),
+    # In PhysioNet 2012, only patients who are never ventilated have a respiratory rate.
+    hidden_inputs=("ventilated", "fio2", "resp_rate"),
+    scored_from_hours=4,
+)
+CIRCULATORY_5MIN = Task(
+    name="circulatory-5min",
+    event="circulatory failure",
+    definition="Lactate ≥ 2 mmol/L with MAP ≤ 65 mmHg or vasopressors.",
+    step_hours=5 / 60,
+    horizon_hours=12,
+)
+VENTILATION_5MIN = Task(
+    name="ventilation-5min",
+    event="invasive ventilation",
+    definition="The start of each spell on the ventilator.",
+    step_hours=5 / 60,
+    horizon_hours=12,
+    hidden_inputs=("ventilated", "fio2"),
+)
+DECOMPENSATION = Task(
+    name="decompensation",
+    event="death",
+    definition="Death in the ICU.",
+    step_hours=1,
+    horizon_hours=24,
+)
+TASKS = {
+    task.name: task
+    for task in (
+        CIRCULATORY,
+        SEPSIS,
+        VENTILATION,
+        CIRCULATORY_5MIN,
+        VENTILATION_5MIN,
+        DECOMPENSATION,
+    )
+}
 
 HOW_TO_GET_SEPSIS_LABELS = (
     "For sepsis labels, download the training sets of PhysioNet 2019 "

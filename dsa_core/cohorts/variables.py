@@ -26,6 +26,7 @@ VARIABLES = {
     "gcs": Variable("Glasgow coma scale", "points", 3, 15),
     "urine": Variable("Urine output", "mL", 0, 5000),
     "ventilated": Variable("Invasive ventilation", "yes = 1", 0, 1),
+    "vasopressor": Variable("Vasopressor running", "yes = 1", 0, 1),
     "fio2": Variable("Inspired oxygen", "fraction", 0.2, 1),
     "ph": Variable("pH", "", 6.3, 8),
     "paco2": Variable("PaCO₂", "mmHg", 5, 200),

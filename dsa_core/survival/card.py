@@ -1,17 +1,31 @@
 """A model's card: what it predicts, what it learned from, and how it did."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from pydantic import Field
 
 from dsa_core.cohorts.tasks import Task
+from dsa_core.locations import MODELS
 from dsa_core.storage import Document, Record
 from dsa_core.survival.settings import Settings
 
+REMEDY = "Restore the model's folder from a copy, or train it again with dsa train."
 SPLIT_RULE = (
     "By patient: 70% train, 15% validation and 15% test from a hash of the id, unless the source "
     "brings its own. Validation stays stop the training and tune the policy."
 )
+
+
+class Calibration(Record):
+    """Predicted against observed risk, on scored steps."""
+
+    # By horizon: the mean risk F(k), and the share of steps with an onset by then.
+    hours: tuple[float, ...]
+    predicted: tuple[float, ...]
+    observed: tuple[float, ...]
+    # The same pairs at the full horizon, for groups of steps with rising risk.
+    groups: tuple[tuple[float, float], ...]
 
 
 class Data(Record):
@@ -19,10 +33,12 @@ class Data(Record):
 
     source: str
     command: str
+    simulated: bool = False
     stays: dict[str, int]
     events: dict[str, int]
     # The figures of `dsa evaluate` on its test stays, under the tuned policy.
     test: dict[str, Any] | None
+    calibration: Calibration | None = None
 
 
 class Card(Document):
@@ -36,3 +52,11 @@ class Card(Document):
     validation_loss: tuple[tuple[float, ...], ...]
     command: str
     checksums: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def simulated(self) -> bool:
+        return any(data.simulated for data in self.data)
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        return cls.read(folder / MODELS.marker, REMEDY)

@@ -26,29 +26,51 @@ _ELAPSED_HOURS = 24.0
 @dataclass(frozen=True, eq=False)
 class Encoder:
     variables: tuple[str, ...]
-    # By variable: quantiles of its values in the training stays.
+    # By variable: quantiles of its values in the training stays. Scaled features have none.
     quantiles: Floats
     task: Task
 
     @classmethod
     def fit(cls, training: Sequence[Cohort]) -> Self:
-        names = dict.fromkeys(name for cohort in training for name in cohort.values)
+        task = training[0].task
+        present = dict.fromkeys(name for cohort in training for name in cohort.values)
+        names = [name for name in present if name not in task.hidden_inputs]
+        if training[0].description.scaled:
+            return cls(tuple(names), np.empty((0, _KNOTS), np.float32), task)
         quantiles = {}
         for name in names:
             values = np.concatenate([c.values[name] for c in training if name in c.values])
             if len(known := values[~np.isnan(values)]):
                 quantiles[name] = np.quantile(known, np.linspace(0, 1, _KNOTS))
         table = np.array(list(quantiles.values()), np.float32).reshape(-1, _KNOTS)
-        return cls(tuple(quantiles), table, training[0].task)
+        return cls(tuple(quantiles), table, task)
+
+    @property
+    def scaled(self) -> bool:
+        """Whether it reads another pipeline's features, which pass through as they are."""
+        return not len(self.quantiles)
+
+    @property
+    def rule(self) -> Rule | None:
+        """The task's rule, unless it rests on a variable that is no input."""
+        rule = self.task.rule
+        return rule if rule and all(c.variable in self.variables for c in rule.criteria) else None
 
     @property
     def width(self) -> int:
-        rule = _CRITERION_CHANNELS * len(self.task.rule.criteria) + 2 if self.task.rule else 0
+        if self.scaled:
+            return len(self.variables)
+        rule = _CRITERION_CHANNELS * len(self.rule.criteria) + 2 if self.rule else 0
         return len(self.variables) * CHANNELS + 1 + rule
 
     def encode(self, cohort: Cohort) -> NDArray[np.float32]:
         """Steps × `width`: each variable's channels, the time since admission, the task's rule."""
         timeline = cohort.timeline
+        if self.scaled:
+            never = np.zeros(timeline.steps, np.float32)
+            return np.nan_to_num(
+                np.stack([cohort.values.get(name, never) for name in self.variables], 1)
+            )
         ranks = np.full((len(self.variables), timeline.steps), np.nan, np.float32)
         for row, name, quantiles in zip(ranks, self.variables, self.quantiles, strict=True):
             if name in cohort.values:
@@ -59,8 +81,8 @@ class Encoder:
         elapsed = len(self.variables) * CHANNELS
         if self.task.elapsed_input:
             features[:, elapsed] = np.exp(-timeline.hours() / _ELAPSED_HOURS)
-        if self.task.rule:
-            channels = np.array(list(self._rule_channels(self.task.rule, cohort)), np.float32)
+        if self.rule:
+            channels = np.array(list(self._rule_channels(self.rule, cohort)), np.float32)
             features[:, elapsed + 1 :] = 2 * channels.T
         return features
 

@@ -15,13 +15,11 @@ from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.splits import SPLITS
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
-from dsa_core.survival import devices
+from dsa_core.survival.calibration import calibration
 from dsa_core.survival.card import Card, Data
-from dsa_core.survival.examples import Examples
 from dsa_core.survival.features import Encoder
-from dsa_core.survival.model import Model
-from dsa_core.survival.settings import Settings
-from dsa_core.survival.training import train_network
+from dsa_core.survival.model import Model, predictor_for
+from dsa_core.survival.settings import Settings, settings_for
 from dsa_core.timeline import Timeline
 
 
@@ -32,38 +30,40 @@ def fit(
     device: str = "auto",
     progress: Progress = silent,
 ) -> Model:
-    settings, chosen = settings or Settings(), devices.choose(device)
+    model = train(cohorts, settings or settings_for(cohorts[0].task), device, progress)
+    progress("Tuning the alarm policy", None)
+    model = replace(model, policy=tune(validation_forecast(model, cohorts, device)))
+    progress("Scoring the test stays", None)
+    data = tuple(_describe(model, cohort, device) for cohort in cohorts)
+    return replace(model, card=model.card.model_copy(update={"data": data}))
+
+
+def train(cohorts: Sequence[Cohort], settings: Settings, device: str, progress: Progress) -> Model:
+    """A model that has no policy and no test figures yet."""
     _check_tasks(cohorts)
-    task = cohorts[0].task
+    kind = predictor_for(settings)
+    trained_on = kind.device_name(device)
     progress("Preparing the stays", None)
-    training = _with_events(cohorts, "train")
-    validation = _with_events(cohorts, "validation")
+    training, validation = _with_events(cohorts, "train"), _with_events(cohorts, "validation")
     encoder = Encoder.fit(training)
-    examples = Examples(training, encoder, chosen), Examples(validation, encoder, chosen)
-    members = [
-        train_network(*examples, task.horizon, settings, member, progress)
-        for member in range(settings.members)
-    ]
+    predictor, histories = kind.train(encoder, training, validation, settings, device, progress)
     card = Card(
-        task=task,
+        task=encoder.task,
         variables=encoder.variables,
         data=(),
         settings=settings,
-        trained_on=devices.describe(chosen),
-        validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for _, losses in members),
+        trained_on=trained_on,
+        validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for losses in histories),
         command=_command(cohorts, settings),
     )
     seen = np.unique(np.concatenate([part.patients() for part in training + validation]))
-    model = Model(task.name, card, Policy(), encoder, [net.cpu() for net, _ in members], seen)
+    return Model(encoder.task.name, card, Policy(), predictor, seen)
 
-    progress("Tuning the alarm policy", None)
-    risk = np.hstack([model.forecast(part, device).risk for part in validation])
-    timeline = Timeline.joined([part.timeline for part in validation])
-    model = replace(model, policy=tune(Forecast(risk, timeline, task.horizon)))
 
-    progress("Scoring the test stays", None)
-    data = tuple(_describe(model, cohort, device) for cohort in cohorts)
-    return replace(model, card=card.model_copy(update={"data": data}))
+def validation_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
+    parts = [model.forecast(part, device) for part in _with_events(cohorts, "validation")]
+    timeline = Timeline.joined([part.timeline for part in parts])
+    return Forecast(np.hstack([part.risk for part in parts]), timeline, parts[0].horizon)
 
 
 def _check_tasks(cohorts: Sequence[Cohort]) -> None:
@@ -74,6 +74,10 @@ def _check_tasks(cohorts: Sequence[Cohort]) -> None:
             raise InputError(
                 f"Cohort {first.name} is for {first.task.name} and {cohort.name} for "
                 f"{cohort.task.name}. Import both with the same --task."
+            )
+        if cohort.description.scaled != first.description.scaled:
+            raise InputError(
+                "Scaled benchmark features and measurements cannot be mixed. Leave one out."
             )
 
 
@@ -91,18 +95,30 @@ def _with_events(cohorts: Sequence[Cohort], split: str) -> list[Cohort]:
 def _describe(model: Model, cohort: Cohort, device: str) -> Data:
     parts = {split: cohort.split(split) for split in SPLITS}
     test = parts["test"].select(np.flatnonzero(~model.has_seen(parts["test"])))
+    forecast = model.forecast(test, device) if test.timeline.stays else None
     return Data(
         source=cohort.description.source,
         command=f"{cohort.description.command} --out {shlex.quote(cohort.name)}",
+        simulated=cohort.description.simulated,
         stays={split: part.timeline.stays for split, part in parts.items()},
         events={split: _events(part) for split, part in parts.items()},
-        test=report(model.forecast(test, device), model.policy) if test.timeline.stays else None,
+        test=forecast and report(forecast, model.policy),
+        calibration=calibration(forecast) if forecast and model.card.settings.gives_risk else None,
     )
 
 
 def _command(cohorts: Sequence[Cohort], settings: Settings) -> str:
-    """The command that trains this model again. Every setting is spelled out."""
+    """The command that trains this model again. Every setting that it used is spelled out."""
     words = ["dsa", "train", *(cohort.name for cohort in cohorts)]
     for name, value in settings:
-        words += [f"--{name.replace('_', '-')}", str(value)]
+        option = name.replace("_", "-")
+        if value is None or (
+            settings.objective == "lightgbm" and name not in ("objective", "seed")
+        ):
+            continue
+        words += (
+            [f"--{'' if value else 'no-'}{option}"]
+            if isinstance(value, bool)
+            else [f"--{option}", str(value)]
+        )
     return shlex.join([*words, "--out", f"my-{cohorts[0].task.name}"])

@@ -1,12 +1,12 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import safetensors.torch
-import torch
+import safetensors.numpy
 from numpy.typing import NDArray
 
 from dsa_core.alarms.forecast import Forecast
@@ -18,16 +18,19 @@ from dsa_core.cohorts.variables import label_of
 from dsa_core.errors import InputError
 from dsa_core.locations import MODELS
 from dsa_core.progress import Progress, silent
-from dsa_core.storage import checksum, read_checked, writing
-from dsa_core.survival import devices
-from dsa_core.survival.card import Card
+from dsa_core.storage import checksums, verified, writing
+from dsa_core.survival.card import REMEDY, Card
 from dsa_core.survival.features import Encoder
-from dsa_core.survival.inference import predict
-from dsa_core.survival.network import Network
-from dsa_core.timeline import SAME_TIME_HOURS, Events
+from dsa_core.survival.networks import Networks
+from dsa_core.survival.settings import Settings
+from dsa_core.survival.trees import Trees
+from dsa_core.timeline import SAME_TIME_HOURS
 
-_WEIGHTS, _POLICY = "weights.safetensors", "policy.json"
-_REMEDY = "Restore the model's folder from a copy, or train it again with dsa train."
+_TRAINING, _POLICY = "training.safetensors", "policy.json"
+
+
+def predictor_for(settings: Settings) -> type[Networks | Trees]:
+    return Trees if settings.objective == "lightgbm" else Networks
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,30 +38,34 @@ class Model:
     name: str
     card: Card
     policy: Policy
-    encoder: Encoder
-    networks: list[Network]
+    predictor: Networks | Trees
     # Digests of the patients that it was trained or tuned on.
     seen: NDArray[np.uint64]
 
     def adapt(self, cohort: Cohort) -> Cohort:
-        """The cohort under this model's task: as it is, or without events if it cannot have any."""
-        task, other = self.card.task, cohort.task
+        """The cohort under this model's task, without events if its source cannot have any."""
+        task, other, description = self.card.task, cohort.task, cohort.description
         if abs(task.step_hours - other.step_hours) > SAME_TIME_HOURS:
             raise InputError(
                 f"Model {self.name} takes steps of {task.step_hours:g} h, and cohort {cohort.name} "
-                f"has steps of {other.step_hours:g} h. Import it again with --task {task.name}."
+                f"has steps of {other.step_hours:g} h. Choose one made with --task {task.name}."
+            )
+        if description.scaled != self.predictor.encoder.scaled:
+            raise InputError(
+                f"Of model {self.name} and cohort {cohort.name}, one has a benchmark's scaled "
+                "features and the other measurements. Train a model on this cohort with dsa train."
             )
         if task.agrees_with(other):
             return cohort
-        if cohort.could_label(task):
-            raise InputError(
-                f"Model {self.name} is for the task {task.name}, and cohort {cohort.name} is for "
-                f"{other.name}. Import it again with --task {task.name}."
-            )
-        return replace(
-            cohort,
-            description=cohort.description.model_copy(update={"task": task}),
-            timeline=replace(cohort.timeline, events=Events.none()),
+        # Real stays whose source has no label for this event can still be replayed.
+        replay = task.name not in description.labels and not (
+            description.simulated or description.scaled
+        )
+        if replay or task.name in description.other_tasks:
+            return cohort.under(task)
+        raise InputError(
+            f"Model {self.name} is for the task {task.name}, and cohort {cohort.name} is for "
+            f"{other.name}. Choose a cohort made with --task {task.name}."
         )
 
     def stays_of(self, cohort: Cohort, split: str = "unseen") -> Cohort:
@@ -82,54 +89,66 @@ class Model:
 
     def caveats(self, cohort: Cohort) -> list[str]:
         """What a user should know about running this model on these stays."""
-        lacking = [label_of(name) for name in self.card.variables if name not in cohort.values]
-        return (
-            [f"Not in this cohort, and treated as never measured: {', '.join(lacking)}."]
-            if lacking
-            else []
-        )
+        notes = ["The model learned from simulated patients."] * self.card.simulated
+        notes += ["These stays are simulated."] * cohort.description.simulated
+        if lacking := [label_of(name) for name in self.card.variables if name not in cohort.values]:
+            notes.append(
+                f"Not in this cohort, and treated as never measured: {', '.join(lacking)}."
+            )
+        return notes
 
-    def hazards(
+    def device_name(self, device: str = "auto") -> str:
+        """What it runs on, given that choice. Trees always run on the CPU."""
+        return self.predictor.device_name(device)
+
+    def predict_pieces(
         self, cohort: Cohort, device: str = "auto", progress: Progress = silent
-    ) -> NDArray[np.float32]:
-        """Steps × horizons."""
-        return predict(
-            self.networks, self.encoder, self.adapt(cohort), devices.choose(device), progress
-        )
+    ) -> Iterator[tuple[Cohort, NDArray[np.float32]]]:
+        """`predict`, a few stays at a time."""
+        for piece in self.adapt(cohort).pieces(progress, "Running the model"):
+            yield piece, self.predictor.predict(piece, device)
+
+    def predict(self, cohort: Cohort, device: str = "auto") -> NDArray[np.float32]:
+        """Steps × outputs: a hazard for each horizon, or a single score."""
+        return np.concatenate([output for _, output in self.predict_pieces(cohort, device)])
 
     def forecast(
         self, cohort: Cohort, device: str = "auto", progress: Progress = silent
     ) -> Forecast:
-        cohort = self.adapt(cohort)
-        risk = risk_of(self.hazards(cohort, device, progress))
-        return Forecast(risk, cohort.timeline, self.card.task.horizon, cohort.labelled)
+        cohort, horizon = self.adapt(cohort), self.card.task.horizon
+        outputs = 1 if self.card.settings.single_score else horizon
+        risk, done = np.empty((outputs, cohort.timeline.steps), np.float32), 0
+        for _, output in self.predict_pieces(cohort, device, progress):
+            risk[:, done : done + len(output)] = risk_of(output)
+            done += len(output)
+        return Forecast(risk, cohort.timeline, horizon, cohort.labelled)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        weights = torch.nn.ModuleList(self.networks).state_dict()
-        tensors = {name: weight.cpu().clone() for name, weight in weights.items()}
-        tensors["quantiles"] = torch.from_numpy(self.encoder.quantiles)
-        tensors["seen"] = torch.from_numpy(self.seen.view(np.int64))
-        content = safetensors.torch.save(tensors)
+        learned = {"quantiles": self.predictor.encoder.quantiles, "seen": self.seen}
         with writing(Path(folder), overwrite, MODELS.marker) as draft:
-            (draft / _WEIGHTS).write_bytes(content)
+            self.predictor.save(draft / self.predictor.FILE)
+            (draft / _TRAINING).write_bytes(safetensors.numpy.save(learned))
+            self.card.model_copy(update={"checksums": checksums(draft)}).write(
+                draft / MODELS.marker
+            )
             self.policy.write(draft / _POLICY)
-            card = self.card.model_copy(update={"checksums": {_WEIGHTS: checksum(content)}})
-            card.write(draft / MODELS.marker)
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """Open a model by its folder or a known name."""
-        folder = MODELS.find(name)
-        card = Card.read(folder / MODELS.marker, _REMEDY)
-        content = read_checked(folder / _WEIGHTS, card.checksums.get(_WEIGHTS), _REMEDY)
-        tensors = safetensors.torch.load(content)
-        encoder = Encoder(card.variables, tensors.pop("quantiles").numpy(), card.task)
-        seen = tensors.pop("seen").numpy().view(np.uint64)
-        members = range(card.settings.members)
-        networks = [Network(encoder.width, card.task.horizon, card.settings) for _ in members]
+        folder = MODELS.find(name).resolve()
+        card = Card.of(folder)
+        kind = predictor_for(card.settings)
+        weights, training = (
+            verified(folder / file, card.checksums.get(file), REMEDY)
+            for file in (kind.FILE, _TRAINING)
+        )
+        learned = safetensors.numpy.load(training.read_bytes())
         try:
-            torch.nn.ModuleList(networks).load_state_dict(tensors)
-        except RuntimeError as error:
-            raise InputError(f"{folder}: the card does not fit the weights. {_REMEDY}") from error
-        policy = Policy.read(folder / _POLICY, _REMEDY)
-        return cls(folder.resolve().name, card, policy, encoder, networks, seen)
+            encoder = Encoder(card.variables, learned["quantiles"], card.task)
+            predictor = kind.load(weights, encoder, card.settings)
+        except ValueError as error:
+            raise InputError(f"{folder}: the card does not fit the weights. {REMEDY}") from error
+        return cls(
+            folder.name, card, Policy.read(folder / _POLICY, REMEDY), predictor, learned["seen"]
+        )

@@ -1,22 +1,35 @@
-"""How a network is built and trained. A model's card records these."""
+"""How a model is built and trained. A model's card records these."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from dsa_core.cohorts.tasks import Task
+from dsa_core.errors import InputError, checking
 from dsa_core.storage import Record
 
-Objective = Literal["survtls", "survival"]
+Objective = Literal["survtls", "survival", "eep", "tls", "lightgbm"]
 
 
 class Settings(Record):
     objective: Objective = "survtls"
     # survTLS spreads an onset D steps ahead with a standard deviation of D / lengthscale.
     lengthscale: PositiveFloat = 10
-    # Networks trained from different seeds, whose hazards are averaged.
+    # How fast TLS's target decays, per hour to the onset.
+    tls_gamma: float = Field(0.2, ge=0, le=100)
+    # How many hours ahead hazards are trained: the task's horizon, more, or the longest stay.
+    truncation: Literal["horizon", "longest"] | PositiveFloat = "horizon"
+    bias_init: bool = True
+    # Treat every stay as cut off at its end, as the paper does.
+    censor_discharge: bool = False
+
+    # Networks trained from different seeds, whose outputs are averaged.
     members: int = Field(1, ge=1, le=32)
     hidden: int = Field(96, ge=1, le=2048)
     layers: int = Field(1, ge=1, le=8)
+    # The paper's network: a linear embedding, and no logit shared by the horizons.
+    plain: bool = False
+
     dropout: float = Field(0.2, ge=0, lt=1)
     # The chance that a variable is hidden for a whole stay, as in a hospital that lacks it.
     variable_dropout: float = Field(0.05, ge=0, lt=1)
@@ -25,7 +38,69 @@ class Settings(Record):
     forecasting: float = Field(0.03, ge=0)
     learning_rate: PositiveFloat = 2e-3
     weight_decay: float = Field(0.05, ge=0)
+    gradient_clip: PositiveFloat = 1.0
+    # The span, in epochs, of the moving average of weights that is validated and kept.
+    averaging: float = Field(1.0, ge=0)
+    # A batch holds stays of similar length: this many steps of them, or else this many stays.
     batch_steps: PositiveInt = 2560
+    batch_stays: PositiveInt | None = None
+    mixed_precision: bool = False
     epochs: PositiveInt = 30
     patience: PositiveInt = 3
     seed: int = Field(0, ge=0)
+
+    @property
+    def single_score(self) -> bool:
+        """Whether the model gives one score a step, in place of a hazard for each horizon."""
+        return self.objective in ("eep", "tls", "lightgbm")
+
+    @property
+    def gives_risk(self) -> bool:
+        """Whether its output is a probability. TLS's smoothed target is not one."""
+        return self.objective != "tls"
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "small": {
+        "hidden": 32,
+        "dropout": 0.1,
+        "forecasting": 0,
+        "learning_rate": 4e-3,
+        "epochs": 15,
+        "patience": 2,
+    },
+    # The paper's network and training for circulatory failure.
+    "paper": {
+        "plain": True,
+        "hidden": 256,
+        "layers": 2,
+        "dropout": 0,
+        "variable_dropout": 0,
+        "l1": 10,
+        "forecasting": 0,
+        "learning_rate": 3e-4,
+        "weight_decay": 0,
+        "gradient_clip": 0.1,
+        "averaging": 0,
+        "batch_stays": 64,
+        "epochs": 1000,
+        "patience": 10,
+    },
+}
+# The paper's smoothing, by event. Any other takes that of circulatory failure.
+_SMOOTHING = {
+    "invasive ventilation": {"lengthscale": 50, "tls_gamma": 0.1},
+    "death": {"lengthscale": 8, "tls_gamma": 0.05},
+}
+
+
+def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
+    """A preset, fitted to the task, and over it whatever is given and is not None."""
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset}. Choose one of: {', '.join(PRESETS)}.")
+    own = {name: value for name, value in given.items() if value is not None}
+    # Stays on a finer grid are longer, and a batch needs several of them.
+    batch: dict[str, Any] = {"batch_steps": 8192} if task.step_hours < 0.5 else {}
+    with checking("Settings"):
+        return Settings(**batch | _SMOOTHING.get(task.event, {}) | PRESETS[preset] | own)

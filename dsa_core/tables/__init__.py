@@ -2,6 +2,6 @@
 
 from dsa_core.tables.reading import read_table
 from dsa_core.tables.table import Table, column_key
-from dsa_core.tables.writing import check_table_path, write_table
+from dsa_core.tables.writing import check_table_path, write_pieces, write_table
 
-__all__ = ["Table", "check_table_path", "column_key", "read_table", "write_table"]
+__all__ = ["Table", "check_table_path", "column_key", "read_table", "write_pieces", "write_table"]

@@ -1,6 +1,7 @@
 """A table that has been read, and its cells as text or numbers."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from dsa_core.errors import InputError
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
-_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
+_NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
+_THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
 # What a spreadsheet would run as a formula. Such text is written behind an apostrophe.
 FORMULA = r"'*[=+\-@\t\r]"
 
@@ -25,7 +26,7 @@ def column_key(name: object) -> str:
     >>> column_key(" Stay ID ")
     'stay_id'
     """
-    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", str(name)).casefold()).strip("_")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Table:
         cells = self.frame[column]
         if cells.dtype.kind in "fiub":
             values = cells.to_numpy(np.float64, na_value=np.nan)
+        elif self.decimal_comma:
+            values = _cast(self._plain_numbers(column))
         else:
             try:
                 values = _cast(cells)
@@ -87,18 +90,21 @@ class Table:
 
     def _plain_numbers(self, column: str) -> pd.Series:
         """Numbers as people type them, respelled as a program would write them."""
-        text = self.text(column, required=False).str.replace("−", "-")
+        text = self.text(column, required=False).str.normalize("NFKC").str.replace("−", "-")
         text = text.mask(text.str.lower().isin(_MISSING))
-        comma = text.str.contains(",", regex=False)
+        comma, point = (text.str.contains(mark, regex=False) for mark in ",.")
+        # Such as 1,200 in a file of decimal points, or 1.200 in a file of decimal commas.
+        foreign = point if self.decimal_comma else comma
+        if text[foreign].str.fullmatch(_THOUSANDS).all():
+            cause = "may have a decimal or a thousands mark. Write it so that it has one reading"
+            self.refuse(foreign, column, cause)
         if comma.any():
             self.refuse(
-                comma & bool(text.str.contains(".", regex=False).any()),
+                comma & bool(point.any()),
                 column,
                 "has a comma, in a column with decimal points. Use one decimal mark and no "
                 "thousands separator",
             )
-            if not self.decimal_comma and text[comma].str.fullmatch(_THOUSANDS).all():
-                self.refuse(comma, column, "may have a decimal or a thousands comma. Use a point")
             text = text.str.replace(",", ".")
         self.refuse(text.notna() & ~text.str.fullmatch(_NUMBER), column, "is not a number")
         return text

@@ -1,5 +1,7 @@
 """Write a result table as CSV or Parquet, by the file's ending."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -20,12 +22,22 @@ def check_table_path(path: Path, overwrite: bool) -> None:
 
 
 def write_table(frame: pd.DataFrame, path: Path, overwrite: bool = False) -> None:
+    write_pieces([frame], path, overwrite)
+
+
+def write_pieces(frames: Iterable[pd.DataFrame], path: Path, overwrite: bool = False) -> None:
+    """Write frames with the same columns as one table, holding only one at a time."""
     check_table_path(path, overwrite)
-    with writing(path, overwrite) as draft:
-        if path.suffix.lower() == ".parquet":
-            pyarrow.parquet.write_table(_arrow(frame), draft, use_dictionary=False)
-        else:
-            pyarrow.csv.write_csv(_arrow(_without_formulas(frame)), draft)
+    parquet, writer = path.suffix.lower() == ".parquet", None
+    with writing(path, overwrite) as draft, ExitStack() as stack:
+        for frame in frames:
+            table = _arrow(frame if parquet else _without_formulas(frame))
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(draft, table.schema, use_dictionary=False)
+                if parquet
+                else pyarrow.csv.CSVWriter(draft, table.schema)
+            )
+            writer.write_table(table)
 
 
 def _arrow(frame: pd.DataFrame) -> pa.Table:

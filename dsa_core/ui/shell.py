@@ -1,5 +1,6 @@
 """What surrounds every page: navigation, style, errors and the line on intended use."""
 
+import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,9 +16,14 @@ ASSETS = Path(__file__).with_name("assets")
 
 _PAGES = {
     "early_warning.py": "ICU early warning",
+    "cardiac_arrest.py": "Cardiac arrest",
+    "cardiac_arrest_models.py": "Cardiac arrest models",
 }
 _INTENDED_USE = "For research, teaching and retrospective review. Not a medical device."
 _routed = ContextVar("routed", default=False)
+
+# At its default of 700 objects, the collector takes a third of the time of importing PyTorch.
+gc.set_threshold(50_000)
 
 
 def navigate() -> None:

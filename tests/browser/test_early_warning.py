@@ -67,7 +67,7 @@ def test_replay_shows_the_models_own_curves_and_alarms(page, app):
 
     model, cohort = Model.load("circulatory"), Cohort.load(SAMPLE)
     stay = cohort.select(np.flatnonzero(cohort.stays["stay_id"] == link["stay"]))
-    hazard = model.hazards(stay)[int(float(link["time"]))].astype(float)
+    hazard = model.predict(stay)[int(float(link["time"]))].astype(float)
     survival = np.cumprod(1 - hazard)
     q = (np.exp(-0.5 * np.arange(1, 13)) - np.exp(-6)) / (1 - np.exp(-6))
     for plot, trace, expected in [

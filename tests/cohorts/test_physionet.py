@@ -11,7 +11,8 @@ NAN = float("nan")
 
 def write_2019(folder, name, first_hour=1, **columns):
     rows = len(next(iter(columns.values())))
-    columns = {"SepsisLabel": [0] * rows, "ICULOS": range(first_hour, first_hour + rows)} | columns
+    hours = range(first_hour, first_hour + rows)
+    columns = {"Age": [60] * rows, "SepsisLabel": [0] * rows, "ICULOS": hours} | columns
     lines = [
         "|".join(map(str, row)).replace("nan", "NaN") for row in zip(*columns.values(), strict=True)
     ]
@@ -67,7 +68,9 @@ def test_archives_windows_line_ends_and_second_copies_change_nothing(tmp_path, a
     folder = tmp_path / "set"
     write_2019(folder, "p1", MAP=[70, 60], Lactate=[3, NAN])
     file = folder / "p1.psv"
-    file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    file.write_bytes(
+        b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n").replace(b"|", b";")
+    )
     (folder / "._p1.psv").write_bytes(b"\0\5")
     packed = shutil.make_archive(tmp_path / "set", archive, folder)
     for path in (packed, tmp_path):
@@ -79,6 +82,7 @@ def test_archives_windows_line_ends_and_second_copies_change_nothing(tmp_path, a
     ("columns", "message"),
     [
         ({"MAP": [70, "high"]}, r"p2\.psv, row 3: .*'high'"),
+        ({"MAP": [70, '"1\n2"']}, r"p2\.psv, row 3: "),
         ({"MAP": [70, "1|2"]}, r"p2\.psv, row 3: .*columns"),
         ({"MAP": [70, 70], "ICULOS": [1, 1e9]}, r"p2\.psv, row 3: ICULOS"),
         ({"MAP": [70, 70], "SepsisLabel": [2, 0]}, r"p2\.psv, row 2: SepsisLabel"),

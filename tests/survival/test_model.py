@@ -31,11 +31,11 @@ def test_nothing_at_a_step_depends_on_later_steps_or_other_stays(sample, name):
         key: np.where(later, rng.permutation(cells), cells) for key, cells in sample.values.items()
     }
     before, after = (
-        shipped.hazards(each, "cpu") for each in (sample, replace(sample, values=values))
+        shipped.predict(each, "cpu") for each in (sample, replace(sample, values=values))
     )
     np.testing.assert_array_equal(before[~later], after[~later])
     assert not np.allclose(before[later], after[later])
-    alone = shipped.hazards(sample.select(np.array([17])), "cpu")
+    alone = shipped.predict(sample.select(np.array([17])), "cpu")
     np.testing.assert_allclose(alone, before[sample.timeline.span(17)], atol=1e-5)
 
 
@@ -43,10 +43,10 @@ def test_training_is_seeded_and_blind_to_the_test_stays(sample, model):
     in_test = sample.timeline.by_step((sample.stays["split"] == "test").to_numpy())
     values = {key: np.where(in_test, cells * 3, cells) for key, cells in sample.values.items()}
     again = fit([replace(sample, values=values)], SMALL, device="cpu")
-    np.testing.assert_array_equal(again.hazards(sample), model.hazards(sample))
+    np.testing.assert_array_equal(again.predict(sample), model.predict(sample))
     assert again.policy == model.policy
     other = fit([sample], SMALL.model_copy(update={"seed": 1}), device="cpu")
-    assert not np.allclose(other.hazards(sample), model.hazards(sample))
+    assert not np.allclose(other.predict(sample), model.predict(sample))
 
 
 def test_training_learns_and_stops_early(sample):
@@ -62,7 +62,7 @@ def test_training_learns_and_stops_early(sample):
 def test_a_saved_model_is_the_same_model_and_knows_its_patients(sample, model, tmp_path):
     model.save(tmp_path / "m")
     loaded = Model.load(tmp_path / "m")
-    np.testing.assert_array_equal(loaded.hazards(sample), model.hazards(sample))
+    np.testing.assert_array_equal(loaded.predict(sample), model.predict(sample))
     assert loaded.policy == model.policy
     assert loaded.stays_of(sample).stays["split"].tolist() == ["test"] * 12
 
@@ -70,7 +70,7 @@ def test_a_saved_model_is_the_same_model_and_knows_its_patients(sample, model, t
 def test_a_lacking_variable_is_never_measured_and_is_named(sample, model):
     without = replace(sample, values={k: v for k, v in sample.values.items() if k != "lactate"})
     blank = replace(sample, values=sample.values | {"lactate": sample.values["lactate"] * np.nan})
-    np.testing.assert_array_equal(model.hazards(without), model.hazards(blank))
+    np.testing.assert_array_equal(model.predict(without), model.predict(blank))
     assert "Lactate" in model.caveats(without)[0]
 
 
@@ -83,7 +83,7 @@ def test_a_cohort_that_does_not_fit_is_refused(sample, model, change, message):
         update={"task": sample.task.model_copy(update=change)}
     )
     with pytest.raises(InputError, match=f"{message}.*--task circulatory"):
-        model.hazards(replace(sample, description=description))
+        model.predict(replace(sample, description=description))
 
 
 def edit_card(file, **changes):

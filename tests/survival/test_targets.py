@@ -6,16 +6,18 @@ import torch
 from scipy.stats import norm
 
 from dsa_core import Settings
+from dsa_core.cohorts.tasks import CIRCULATORY
 from dsa_core.survival.examples import Batch
-from dsa_core.survival.targets import Targets, initial_bias, observed_horizons
-from dsa_core.survival.training import hazard_loss
+from dsa_core.survival.losses import objective_loss
+from dsa_core.survival.targets import Targets, observed_horizons
 from dsa_core.timeline import NEVER, Events, Timeline
 
 H = 6
+TASK = CIRCULATORY.model_copy(update={"step_hours": 0.5, "horizon_hours": 3})
 
 
-def lookup(distance, observed=H, **settings):
-    target, weight = Targets(Settings(**settings), H)(
+def lookup(distance, observed=H, outputs=H, **settings):
+    target, weight = Targets(Settings(**settings), TASK, outputs)(
         torch.tensor(distance), torch.tensor(observed)
     )
     return target.numpy(), weight.numpy()
@@ -42,11 +44,11 @@ def test_survtls_becomes_the_likelihood_without_smoothing(distance):
 
 def test_the_loss_is_the_negative_log_likelihood_even_at_extreme_logits():
     hazard = torch.tensor([0.1, 0.2, 0.3, 0.4, 0.5, 0.6])
-    targets = Targets(Settings(objective="survival"), H)
+    targets = Targets(Settings(objective="survival"), TASK, H)
 
     def loss(logits, distance, observed):
         return float(
-            hazard_loss(
+            objective_loss(
                 logits, Batch(None, torch.tensor(distance), torch.tensor(observed), None), targets
             )
         )
@@ -62,11 +64,27 @@ def test_recurrent_events_censoring_and_discharge():
     timeline = Timeline.plain(lengths, 1.0, Events.from_flags(flags, lengths))
     timeline = replace(timeline, censored=np.array([False, True, False]))
     assert timeline.distance[[0, 1, 4, 5, 7, 8]].tolist() == [2, 1, 2, 1, NEVER, NEVER]
-    assert observed_horizons(timeline, 2).tolist() == [2, 2, 0, 0, 2, 2, 0, 2, 2, 2, 1, 0, 2, 2, 2]
+
+    def observed(**settings):
+        return "".join(map(str, observed_horizons(timeline, 2, Settings(**settings)).clip(max=9)))
+
+    assert observed() == "99009909" + "3210" + "999"
+    assert observed(censor_discharge=True) == "99009900" + "3210" + "210"
+    assert observed(objective="eep") == "99009909" + "3200" + "999"
+
+
+def test_single_score_targets():
+    distance = [1, 6, 7, 11, 12, NEVER]
+    assert lookup(distance, outputs=1, objective="eep")[0].ravel().tolist() == [1, 1, 0, 0, 0, 0]
+    hours = np.minimum(distance, 12) / 2
+    target, weight = lookup(distance, outputs=1, objective="tls", tls_gamma=0.2)
+    expected = (np.exp(-0.2 * hours) - np.exp(-0.2 * 6)) / (1 - np.exp(-0.2 * 6))
+    np.testing.assert_allclose(target.ravel(), expected, atol=1e-7)
+    assert (weight == 1).all()
 
 
 def test_the_first_bias_is_the_hazard_in_the_training_data():
-    target, weight = lookup([1, 2, 2, NEVER], [H] * 4, objective="survival")
-    bias = initial_bias(torch.tensor(target), torch.tensor(weight))
+    targets = Targets(Settings(objective="survival"), TASK, H)
+    bias = targets.initial_bias(torch.tensor([1, 2, 2, NEVER, 1]), torch.tensor([NEVER] * 4 + [0]))
     np.testing.assert_allclose(bias.sigmoid(), [1 / 4, 2 / 3, 0, 0, 0, 0], atol=2e-6)
     assert bias.isfinite().all()

@@ -13,6 +13,7 @@ import pyarrow.parquet
 from dsa_core.cohorts.records import Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
 from dsa_core.cohorts.sources.mimic_codes import GCS_PARTS, SURGICAL_UNIT, meaning_of
+from dsa_core.cohorts.tasks import CIRCULATORY, VENTILATION
 from dsa_core.errors import InputError, first_line
 
 _COLUMNS = {
@@ -53,7 +54,13 @@ def read(paths: Sequence[Path]) -> Records:
     stays = _stays(events, rows)
     parts = [*_descriptors(stays, events), *_measurements(stays, rows, set_aside)]
     stays = stays.assign(patient_id=stays["subject_id"], split=stays["subject_id"].map(splits))
-    return Records("MIMIC-IV", stays, long_table(parts), set_aside=set_aside)
+    return Records(
+        "MIMIC-IV",
+        stays,
+        long_table(parts),
+        (CIRCULATORY.name, VENTILATION.name),
+        set_aside=set_aside,
+    )
 
 
 def _open(place: str, content: bytes) -> pyarrow.parquet.ParquetFile:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dsa_core.cohorts.records import Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
 from dsa_core.cohorts.sources.stay_files import StayFiles
+from dsa_core.cohorts.tasks import CIRCULATORY, VENTILATION
 from dsa_core.timeline import Floats
 
 _PARAMETERS = {
@@ -65,7 +66,6 @@ def read(paths: Sequence[Path]) -> Records:
     text = pa.dictionary(pa.int32(), pa.string())
     files = StayFiles(
         find_files(paths, r"\d+\.txt", "PhysioNet 2012 files (132539.txt and so on)"),
-        separator=",",
         columns={"Time": text, "Parameter": text, "Value": pa.float32()},
         required=["Time", "Parameter", "Value"],
     )
@@ -95,7 +95,13 @@ def read(paths: Sequence[Path]) -> Records:
     censored = last >= _STILL_CHARTED_HOURS
     stays = pd.DataFrame({"stay_id": files.ids, "patient_id": files.ids, "censored": censored})
     stays = stays.assign(start=0.0, end=np.where(censored, _CUT_OFF_HOURS, last))
-    return Records("PhysioNet 2012", stays, long_table(parts), set_aside=set_aside)
+    return Records(
+        "PhysioNet 2012",
+        stays,
+        long_table(parts),
+        (CIRCULATORY.name, VENTILATION.name),
+        set_aside=set_aside,
+    )
 
 
 def _hours(times: pd.Series) -> Floats:

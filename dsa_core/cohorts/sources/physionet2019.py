@@ -11,7 +11,7 @@ import pyarrow as pa
 from dsa_core.cohorts.records import Labels, Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
 from dsa_core.cohorts.sources.stay_files import StayFiles
-from dsa_core.cohorts.tasks import SEPSIS
+from dsa_core.cohorts.tasks import CIRCULATORY, SEPSIS
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.timeline import LONGEST_STAY_HOURS, Floats
 
@@ -55,6 +55,7 @@ _COLUMNS = {
     "Unit2": "surgical_icu",
     "HospAdmTime": "hours_before_icu",
 }
+_SITES = {"p0": "Hospital A", "p1": "Hospital B"}
 _LABEL_LEAD_HOURS = 6
 # Nearly every long record is septic, an artefact of sampling that a model must not learn.
 _SEPSIS_SCORED_UNTIL = 48
@@ -63,7 +64,6 @@ _SEPSIS_SCORED_UNTIL = 48
 def read(paths: Sequence[Path]) -> Records:
     files = StayFiles(
         find_files(paths, r"[^/]+\.psv", "PhysioNet 2019 files (p000001.psv and so on)"),
-        separator="|",
         columns=dict.fromkeys([*_COLUMNS, "ICULOS", "SepsisLabel"], pa.float32()),
         required=["ICULOS"],
     )
@@ -77,18 +77,21 @@ def read(paths: Sequence[Path]) -> Records:
     stays = {"stay_id": files.ids, "patient_id": files.ids, "start": start, "end": end}
     return Records(
         "PhysioNet 2019",
-        pd.DataFrame(stays).assign(censored=False),
+        pd.DataFrame(stays).assign(censored=False, site=pd.Index(files.ids).str[:2].map(_SITES)),
         long_table(_measurements(files, hours, start)),
+        (CIRCULATORY.name,),
         _labels(files, hours, start),
         Counter({"second copies of a file": files.copies}),
     )
 
 
 def _measurements(files: StayFiles, hours: Floats, start: Floats) -> Iterator[pd.DataFrame]:
-    first_rows = np.flatnonzero(hours == start[files.stay])
     for column, variable in _COLUMNS.items():
-        rows = first_rows if VARIABLES[variable].static else slice(None)
-        stay, time, value = files.stay[rows], hours[rows], files.table[column].to_numpy()[rows]
+        stay, time, value = files.stay, hours, files.table[column].to_numpy()
+        if VARIABLES[variable].static:
+            # Every row repeats it, but it is new only once.
+            new = (hours == start[stay]) | (value != np.roll(value, 1))
+            stay, time, value = stay[new], time[new], value[new]
         if column == "HospAdmTime":
             # Hospital admission relative to the ICU's. One that lies ahead is not known yet.
             value = np.maximum(-value, 0)

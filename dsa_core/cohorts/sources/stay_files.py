@@ -1,6 +1,8 @@
 """Thousands of small text files, one a stay, parsed as one table."""
 
 import codecs
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NoReturn
@@ -12,22 +14,23 @@ import pyarrow.csv
 from dsa_core.errors import InputError, first_line
 from dsa_core.timeline import Flags
 
+_SEPARATORS = "|,;\t"
+
 
 class StayFiles:
     """`table` has the rows of all files, and `stay` says which of `ids` each row belongs to.
 
     A stay's id is its file's stem. `columns` gives the types of the columns to read, in any
-    letter case; one that a file lacks is empty there, unless it is `required`.
+    case and spacing; one that a file lacks is empty there, unless it is `required`.
     """
 
     def __init__(
         self,
         files: Iterable[tuple[str, bytes]],
-        separator: str,
         columns: Mapping[str, pa.DataType],
         required: Iterable[str],
     ) -> None:
-        self._separator, self._columns, self._required = separator, columns, list(required)
+        self._columns, self._required = columns, list(required)
         self._files: dict[str, tuple[str, bytes]] = {}
         self.copies = 0
         for place, content in files:
@@ -35,7 +38,7 @@ class StayFiles:
 
         by_header: dict[bytes, dict[str, list[bytes]]] = defaultdict(dict)
         for stay_id, (place, content) in sorted(self._files.items()):
-            lines = [line for line in content.splitlines() if self._filled(line)]
+            lines = [line for line in content.splitlines() if _filled(line)]
             if len(lines) < 2:
                 raise InputError(f"{place} has no rows under a header. Restore or remove the file.")
             by_header[lines[0]][stay_id] = lines[1:]
@@ -61,44 +64,52 @@ class StayFiles:
             first = self._files[stay_id][0]
             raise InputError(f"{first} and {place} differ but name the same stay. Remove one.")
 
-    def _filled(self, line: bytes) -> bool:
-        return bool(line.strip(b" \t,|"))
-
     def _parse_group(self, header: bytes, group: dict[str, list[bytes]]) -> pa.Table:
-        known = {name.lower(): name for name in self._columns}
-        cells = header.decode(errors="replace").split(self._separator)
-        names = [known.get(cell.strip(' "').lower(), "") for cell in cells]
+        known, line = {_bare(name): name for name in self._columns}, header.decode(errors="replace")
+        separator = max(_SEPARATORS, key=line.count)
+        names = [known.get(_bare(cell), "") for cell in line.split(separator)]
         if absent := [name for name in self._required if name not in names]:
-            cause = f"the header has no {absent[0]} among columns separated by {self._separator!r}"
-            self._fail(next(iter(group)), 0, cause)
+            self._fail(next(iter(group)), 0, f"the header has no column {absent[0]}")
+
+        def parse(rows: list[bytes]) -> pa.Table:
+            table = pyarrow.csv.read_csv(
+                pa.py_buffer(b"\n".join([*rows, b""])),
+                pyarrow.csv.ReadOptions(column_names=names),
+                pyarrow.csv.ParseOptions(delimiter=separator),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict(self._columns),
+                    include_columns=list(self._columns),
+                    include_missing_columns=True,
+                ),
+            )
+            if len(table) != len(rows):
+                raise pa.ArrowInvalid("a quoted cell runs over several lines")
+            return table
+
+        def fault(rows: list[bytes]) -> str:
+            try:
+                parse(rows)
+            except pa.ArrowInvalid as error:
+                return first_line(error)[:120]
+            return ""
+
+        rows = [row for own in group.values() for row in own]
         try:
-            return self._parse(names, [row for rows in group.values() for row in rows])
+            return parse(rows)
         except pa.ArrowInvalid:
-            # Parsing file by file is slow, so it is done only to name the fault.
-            stay_id = next(stay for stay, rows in group.items() if self._fault(names, rows))
-            faults = (self._fault(names, [row]) for row in group[stay_id])
-            self._fail(stay_id, *next((n, fault) for n, fault in enumerate(faults, 1) if fault))
-
-    def _parse(self, names: list[str], rows: list[bytes]) -> pa.Table:
-        return pyarrow.csv.read_csv(
-            pa.py_buffer(b"\n".join([*rows, b""])),
-            pyarrow.csv.ReadOptions(column_names=names),
-            pyarrow.csv.ParseOptions(delimiter=self._separator),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict(self._columns),
-                include_columns=list(self._columns),
-                include_missing_columns=True,
-            ),
-        )
-
-    def _fault(self, names: list[str], rows: list[bytes]) -> str:
-        try:
-            self._parse(names, rows)
-        except pa.ArrowInvalid as error:
-            return first_line(error)[:120]
-        return ""
+            bad = bisect_left(range(len(rows)), True, key=lambda row: bool(fault(rows[: row + 1])))
+            places = [(stay_id, n + 1) for stay_id, own in group.items() for n in range(len(own))]
+            self._fail(*places[bad], fault(rows[: bad + 1]))
 
     def _fail(self, stay_id: str, filled_row: int, cause: str) -> NoReturn:
         place, content = self._files[stay_id]
-        rows = [n for n, line in enumerate(content.splitlines(), 1) if self._filled(line)]
+        rows = [n for n, line in enumerate(content.splitlines(), 1) if _filled(line)]
         raise InputError(f"{place}, row {rows[filled_row]}: {cause}. Correct or remove the file.")
+
+
+def _filled(line: bytes) -> bool:
+    return bool(line.strip(b" |,;\t"))
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())

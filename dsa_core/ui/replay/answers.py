@@ -11,6 +11,7 @@ from dsa_core.alarms.risk import hazard_of, pmf_of, triggering_horizon
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.cohorts.variables import VARIABLES, label_of, unit_of
 from dsa_core.errors import InputError, first_problem
+from dsa_core.numerals import percent
 from dsa_core.timeline import Timeline
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.replay.review import Review
@@ -19,7 +20,7 @@ from dsa_core.ui.replay.stay import Stay
 from dsa_core.ui.replay.stay_list import opening_stay, stay_groups
 from dsa_core.ui.replay.timeline_figures import alarms_figure, heat_top, signals_figure
 from dsa_core.ui.replay.view import View
-from dsa_core.wording import figures, percent, uncounted_in_words
+from dsa_core.wording import figures, uncounted_in_words
 
 _SIGNALS = {
     "circulatory": ["map", "lactate", "heart_rate", "resp_rate", "spo2"],

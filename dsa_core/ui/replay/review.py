@@ -1,6 +1,7 @@
 """Pick a model, a cohort and a device, and run the one on the other."""
 
 import gc
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,6 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS, MODELS, Shelf
-from dsa_core.storage import checksum
 from dsa_core.survival import devices
 from dsa_core.survival.model import Model
 from dsa_core.ui.replay.view import View
@@ -107,11 +107,11 @@ def _run(model_at: _Version, cohort_at: _Version, split: str, device: str) -> Re
     gc.freeze()
     seen = int(model.has_seen(cohort).sum())
     return Review(
-        token=checksum(repr((model_at, cohort_at, split, device)).encode())[:16],
+        token=hashlib.sha256(repr((model_at, cohort_at, split, device)).encode()).hexdigest()[:16],
         model=model,
         cohort=cohort,
         forecast=forecast,
-        device=devices.describe(devices.choose(device)),
+        device=model.device_name(device),
         which_stays=stays_in_words(split, cohort.timeline.stays, whole.timeline.stays, seen),
     )
 

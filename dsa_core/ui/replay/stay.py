@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dsa_core.alarms.risk import time_quantile
+from dsa_core.numerals import percent
 from dsa_core.timeline import Floats
 from dsa_core.ui.replay.review import Review
-from dsa_core.wording import percent
 
 
 @dataclass(frozen=True)

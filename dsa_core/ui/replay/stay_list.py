@@ -3,9 +3,9 @@
 import numpy as np
 
 from dsa_core.alarms.scoring import Alarms
+from dsa_core.numerals import counted
 from dsa_core.ui.live import Message
 from dsa_core.ui.replay.review import Review
-from dsa_core.wording import counted
 
 _LISTED_A_GROUP = 150
 

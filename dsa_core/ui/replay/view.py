@@ -40,7 +40,9 @@ class View:
 
     def query(self) -> str:
         settings = self.policy.settings() if self.policy else {}
-        parts = self.picked | {"stay": self.stay, "time": self.hours} | settings
+        parts = (
+            self.picked | {"stay": self.stay, "time": self.hours and f"{self.hours:.7g}"} | settings
+        )
         parts["signals"] = self.signals and ",".join(self.signals)
         return urlencode(
             {k: v for k, v in parts.items() if v is not None and v is not False}, safe=","

@@ -1,0 +1,33 @@
+"""Whether predicted risks come true as often as they say."""
+
+import numpy as np
+
+from dsa_core.alarms.forecast import Forecast
+from dsa_core.survival.card import Calibration
+
+# Most steps have next to no risk, so the groups get narrower towards the top.
+_GROUP_BOUNDS = (0.5, 0.7, 0.8, 0.88, 0.93, 0.96, 0.98, 0.99)
+_MOST_HORIZONS = 24
+
+
+def calibration(forecast: Forecast) -> Calibration | None:
+    scored, rows = forecast.windows.scored, len(forecast.risk)
+    if not forecast.windows.events:
+        return None
+    distance, risk = forecast.timeline.distance[scored], forecast.risk[-1, scored]
+    kept = np.arange(rows - 1, -1, -max(1, rows // _MOST_HORIZONS))[::-1]
+    horizons = kept + 1 + forecast.horizon - rows
+    groups = np.split(np.argsort(risk), (np.array(_GROUP_BOUNDS) * len(risk)).astype(int))
+    positive = distance <= forecast.horizon
+    return Calibration(
+        hours=tuple(_rounded(k * forecast.timeline.step_hours) for k in horizons),
+        predicted=tuple(_rounded(forecast.risk[row, scored].mean(dtype=float)) for row in kept),
+        observed=tuple(_rounded(np.mean(distance <= k)) for k in horizons),
+        groups=tuple(
+            (_rounded(risk[g].mean()), _rounded(positive[g].mean())) for g in groups if len(g)
+        ),
+    )
+
+
+def _rounded(value: float | np.floating) -> float:
+    return float(f"{value:.4g}")

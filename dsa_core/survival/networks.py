@@ -1,0 +1,97 @@
+"""Trained networks as a model's predictor."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+import safetensors.torch
+import torch
+from numpy.typing import NDArray
+
+from dsa_core.cohorts.cohort import Cohort
+from dsa_core.progress import Progress
+from dsa_core.survival import devices
+from dsa_core.survival.batches import Room, by_length, padded
+from dsa_core.survival.examples import Examples
+from dsa_core.survival.features import Encoder
+from dsa_core.survival.network import Network
+from dsa_core.survival.settings import Settings
+from dsa_core.survival.training import train_network
+from dsa_core.timeline import Ints
+
+_BATCH_STEPS = {"cpu": 32_768, "cuda": 262_144, "mps": 65_536}
+
+
+@dataclass(frozen=True)
+class Networks:
+    FILE: ClassVar[str] = "weights.safetensors"
+
+    encoder: Encoder
+    members: torch.nn.ModuleList
+
+    @classmethod
+    def train(
+        cls,
+        encoder: Encoder,
+        training: Sequence[Cohort],
+        validation: Sequence[Cohort],
+        settings: Settings,
+        device: str,
+        progress: Progress,
+    ) -> tuple[Self, list[list[float]]]:
+        """The networks, and by member the validation loss after each epoch."""
+        chosen = devices.choose(device)
+        taught, checked = (
+            Examples(part, encoder, settings, chosen) for part in (training, validation)
+        )
+        trained = [
+            train_network(taught, checked, settings, n, progress) for n in range(settings.members)
+        ]
+        members = torch.nn.ModuleList(network for network, _ in trained)
+        return cls(encoder, members), [losses for _, losses in trained]
+
+    @staticmethod
+    def device_name(device: str) -> str:
+        return devices.describe(devices.choose(device))
+
+    def predict(self, cohort: Cohort, device: str) -> NDArray[np.float32]:
+        """Steps × outputs: the members' mean, in full precision."""
+        chosen, timeline = devices.choose(device), cohort.timeline
+        # A copy, so that visitors who chose different devices do not move each other's weights.
+        members = copy.deepcopy(self.members).to(chosen).eval()
+        features = torch.from_numpy(self.encoder.encode(cohort))
+        output = np.empty((timeline.steps, len(members[0].get_parameter("head.bias"))), np.float32)
+
+        def fill(parts: list[Ints]) -> None:
+            for stays in parts:
+                steps, real = padded(timeline.starts[stays], timeline.lengths[stays])
+                batch = torch.nn.functional.embedding(torch.from_numpy(steps), features).to(chosen)
+                mean = torch.stack([member(batch).sigmoid() for member in members]).mean(0)
+                output[steps[real]] = mean.cpu().numpy()[real]
+
+        run = partial(Room(timeline.lengths).run, work=fill)
+        with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            for stays in by_length(timeline.lengths, _BATCH_STEPS[chosen.type]):
+                run(stays)
+        return output
+
+    def save(self, file: Path) -> None:
+        weights = {name: weight.clone() for name, weight in self.members.state_dict().items()}
+        file.write_bytes(safetensors.torch.save(weights))
+
+    @classmethod
+    def load(cls, file: Path, encoder: Encoder, settings: Settings) -> Self:
+        """Raises ValueError if the weights are not those of such a network."""
+        outputs = 1 if settings.single_score else encoder.task.horizon
+        members = torch.nn.ModuleList(
+            Network(encoder.width, outputs, settings) for _ in range(settings.members)
+        )
+        try:
+            members.load_state_dict(safetensors.torch.load(file.read_bytes()))
+        except RuntimeError as error:
+            raise ValueError from error
+        return cls(encoder, members)
