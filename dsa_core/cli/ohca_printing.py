@@ -4,6 +4,7 @@ import pandas as pd
 from typer import echo
 
 from dsa_core.cli.terminal import print_json, print_table
+from dsa_core.numerals import DASH
 from dsa_core.ohca import cautions, report
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.findings import CLOCK, Assessment
@@ -82,7 +83,7 @@ def print_cases(card: Card, table: pd.DataFrame, minute: int, as_json: bool, lis
         header = list(labels)
         for outcome, name in OUTCOMES.items():
             chances = shown[f"{outcome}_{minute}"].map(frequency, na_action="ignore")
-            columns.append(chances.astype(object).fillna(report.UNDEFINED))
+            columns.append(chances.astype(object).fillna(DASH))
             header.append(
                 name + ("" if card.training.reliable(outcome)[minute] else " (unreliable)")
             )

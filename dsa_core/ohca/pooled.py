@@ -25,6 +25,7 @@ ByOutcome = dict[Outcome, Floats]
 _KNOTS = np.array([0, 10, 20, 30, 60])
 _BETWEEN_KNOTS = np.array([np.interp(MINUTES, _KNOTS, unit) for unit in np.eye(len(_KNOTS))])
 _MASKED_ROWS, _MASKS_EACH = 60_000, 10
+_BLANK_WEIGHT = 10.0
 _GAP_FEATURES = ["regressed_alive", "regressed_well", "share_hidden", "minute_asked"]
 _GAP_SETTINGS = {"num_leaves": 5, "learning_rate": 0.2, "min_data_in_leaf": 500}
 # The trees fade in between these shares of the regressions' effects being hidden.
@@ -77,16 +78,18 @@ class Pooled:
         count = min(_MASKED_ROWS, _MASKS_EACH * len(patients))
         full = patients.take(np.resize(rng.permutation(len(patients)), count))
         answers, _, _ = self._regress(full)
-        starts, features, _ = self._regress(masked(full, self.encoding.predictors, rng))
-        rows = full.in_cpr()[:, _KNOTS].ravel()
-        features = _at_knots(features)[rows]
+        starts, features, hidden = self._regress(masked(full, self.encoding.predictors, rng))
+        in_cpr, blank = full.in_cpr()[:, _KNOTS], np.isclose(hidden, 1)
+        features = _at_knots(features)[in_cpr.ravel()]
+        weights = np.repeat(np.where(blank, _BLANK_WEIGHT, 1.0), len(_KNOTS))[in_cpr.ravel()]
 
         def learn(outcome: Outcome) -> lgb.Booster:
-            answer, start = (
-                curves[outcome][:, _KNOTS].ravel()[rows] for curves in (answers, starts)
-            )
-            names = [*self.encoding.features, *_GAP_FEATURES]
-            return grow(Examples(names, features, expit(answer), start=start), _GAP_SETTINGS)
+            labels = expit(answers[outcome][:, _KNOTS])
+            # A blank form describes everyone, so its label is their average.
+            labels[blank] = np.sum(labels * in_cpr, axis=0) / np.maximum(in_cpr.sum(axis=0), 1)
+            names, start = [*self.encoding.features, *_GAP_FEATURES], starts[outcome][:, _KNOTS]
+            examples = Examples(names, features, labels[in_cpr], weights, start[in_cpr])
+            return grow(examples, _GAP_SETTINGS)
 
         return replace(self, gaps=in_parallel(learn, list(OUTCOMES), "", silent))
 

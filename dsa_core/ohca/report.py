@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from dsa_core.numerals import DASH
 from dsa_core.ohca.card import Card, Evaluation, Interval, Scores
 from dsa_core.ohca.schema import OUTCOMES, PREDICTORS, Outcome
 from dsa_core.ohca.settings import GRID
 
-UNDEFINED = "–"
 _SHORT: dict[Outcome, str] = {"survival": "Survival", "good_outcome": "Good outcome"}
 
 
@@ -19,7 +19,7 @@ class TextTable:
 
 
 def interval(area: Interval | None) -> str:
-    return f"{area.value:.3f} ({area.low:.3f}–{area.high:.3f})" if area else UNDEFINED
+    return f"{area.value:.3f} ({area.low:.3f}–{area.high:.3f})" if area else DASH
 
 
 def headline(card: Card) -> str:
@@ -57,7 +57,7 @@ def scores_by_minute(card: Card, evaluation: Evaluation, outcome: Outcome) -> Te
         ["Minute", "Positive", "AUROC (95% CI)", "AUPRC (95% CI)", ""],
         rows,
         "A dash: the test patients at that minute all have one outcome."
-        * any(UNDEFINED in row for row in rows),
+        * any(DASH in row for row in rows),
     )
 
 
@@ -100,7 +100,7 @@ def truth_errors(card: Card, evaluation: Evaluation) -> TextTable:
 def calibration(card: Card) -> TextTable:
     def number(value: float | None, published: float) -> str:
         digits = 3 if published < 1 else 2 if published < 10 else 1 if published < 100 else 0
-        return UNDEFINED if value is None else f"{value:,.{digits}f}"
+        return DASH if value is None else f"{value:,.{digits}f}"
 
     rows = [
         [
@@ -159,7 +159,7 @@ def grid_search(card: Card) -> TextTable:
 
 def baseline(card: Card, evaluation: Evaluation) -> TextTable:
     def figure(value: float | None, level: bool) -> str:
-        return "" if level else UNDEFINED if value is None else f"{value:.3f}"
+        return "" if level else DASH if value is None else f"{value:.3f}"
 
     rows = [
         [

@@ -3,6 +3,7 @@
 import numpy as np
 
 from dsa_core.errors import InputError
+from dsa_core.numerals import DASH
 from dsa_core.ohca import schema
 from dsa_core.ohca.assessment import assess
 from dsa_core.ohca.findings import Assessment, Driver
@@ -32,6 +33,7 @@ _LEAST_RATIO, _FULL_BAR_RATIO = 1.05, 4
 def answer(request: Message | None) -> Message:
     state: Message = {"entries": {}, "pinned": None, "minute": 0} | remembered(VIEW, request)
     reply: Message = {"state": state, "models": list(MODELS.known())}
+    reply["titles"] = list(OUTCOMES.items())
     reply["groups"] = [
         {"name": name, "title": title, "fields": [_control(field) for field in fields]}
         for name, (title, fields) in _GROUPS.items()
@@ -89,7 +91,7 @@ def _outcome(outcome: Outcome, found: Assessment, pinned: Assessment | None) -> 
     return {
         "frequency": frequency(chance[minute]),
         "band": frequency_range(low[minute], high[minute]),
-        "average": "–" if average_now is None else frequency(average_now),
+        "average": DASH if average_now is None else frequency(average_now),
         "pinned": pinned and frequency(pinned.curves(outcome)[0][minute]),
         "flag": "" if reliable[minute] else "unreliable",
         "figure": {

@@ -8,7 +8,7 @@ const MARKS = { met: "✓", "not met": "✗", "cannot be judged": "?" };
 
 export function start(root, send) {
   const parts = partsOf(root);
-  let state, fields;
+  let state, fields, cards;
 
   function ask(changes) {
     Object.assign(state, changes);
@@ -28,10 +28,6 @@ export function start(root, send) {
   }
 
   const clock = new Clock(parts, (minute) => ask({ minute }));
-  const cards = [...root.querySelectorAll("[data-outcome]")].map((card) => {
-    const chart = card.querySelector(".plot");
-    return { card, plot: new Plot(chart, () => clock.follow(chart)) };
-  });
   parts.model.onchange = () => ask({ model: parts.model.value });
   parts.pin.onclick = () => ask({ pinned: state.pinned ? null : state.entries });
   parts.clear.onclick = () => {
@@ -39,6 +35,14 @@ export function start(root, send) {
     clock.jump(0);
     ask({ entries: {}, pinned: null });
   };
+
+  function newCard([outcome, title]) {
+    const card = parts.outcomes.appendChild(parts.card.content.firstElementChild.cloneNode(true));
+    const chart = card.querySelector(".plot");
+    card.ariaLabel = title;
+    card.querySelector("h2").prepend(`${title}, `);
+    return { outcome, card, plot: new Plot(chart, () => clock.follow(chart)) };
+  }
 
   function showOutcome({ card, plot }, { figure, ...texts }) {
     for (const slot of card.querySelectorAll("[data-text]")) {
@@ -69,6 +73,7 @@ export function start(root, send) {
     if (!state) {
       state = answer.state;
       fields = new Fields(parts, answer.groups, enter);
+      cards = answer.titles.map(newCard);
       showState();
       clock.jump(state.minute);
     }
@@ -82,6 +87,6 @@ export function start(root, send) {
     fill(parts.alerts, answer.alerts ?? [], (text) => element("li", {}, text));
     fill(parts.drivers, answer.drivers ?? [], showDriver);
     showRules(answer.rules ?? []);
-    if (answer.outcomes) for (const card of cards) showOutcome(card, answer.outcomes[card.card.dataset.outcome]);
+    if (answer.outcomes) for (const card of cards) showOutcome(card, answer.outcomes[card.outcome]);
   };
 }
