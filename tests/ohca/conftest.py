@@ -1,0 +1,23 @@
+import pytest
+
+from dsa_core.locations import ROOT
+from dsa_core.ohca.model import Model
+from dsa_core.ohca.simulator import simulate
+
+SAMPLES = ROOT / "data_samples" / "ohca"
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return Model.load("ohca")
+
+
+@pytest.fixture(scope="session")
+def paper():
+    return Model.load("ohca-paper")
+
+
+@pytest.fixture(scope="session")
+def cohort():
+    """The published number of patients, from a seed that no shipped model saw."""
+    return simulate(49_669, seed=7)

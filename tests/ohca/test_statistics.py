@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from dsa_core.ohca.baseline import baseline_table
+from dsa_core.ohca.design import Filler
+from dsa_core.ohca.evaluation import score_minute
+from dsa_core.ohca.metrics import Ranking
+from dsa_core.ohca.patients import Patients
+from dsa_core.ohca.regression import Regression
+from dsa_core.ohca.search import one_at_a_time
+from dsa_core.progress import silent
+
+
+@given(st.lists(st.tuples(st.integers(0, 8), st.booleans()), max_size=40))
+def test_areas_agree_with_scikit_learn_ties_and_all(pairs):
+    scores, happened = map(np.array, zip(*pairs, (3, True), (4, False), strict=True))
+    ranking = Ranking.of(scores / 8, happened)
+    assert ranking.auroc() == pytest.approx(roc_auc_score(happened, scores))
+    assert ranking.auprc() == pytest.approx(average_precision_score(happened, scores))
+
+
+def test_intervals_agree_with_a_plain_bootstrap():
+    rng = np.random.default_rng(0)
+    scores = rng.random(400)
+    happened = rng.random(400) < scores**3
+    found = score_minute(0, scores, happened, curves=True)
+    samples = rng.integers(400, size=(600, 400))
+    for area, measure in ((found.auroc, roc_auc_score), (found.auprc, average_precision_score)):
+        plain = np.percentile([measure(happened[s], scores[s]) for s in samples], [2.5, 97.5])
+        assert [area.low, area.high] == pytest.approx(plain, abs=0.015)
+    assert (found.true_positives[-1], found.false_positives[-1]) == (
+        happened.sum(),
+        (~happened).sum(),
+    )
+
+
+def test_areas_are_undefined_without_both_outcomes():
+    found = score_minute(5, np.array([0.1, 0.3]), np.array([False, False]), curves=True)
+    assert (found.auroc, found.auprc, found.mean_prediction) == (None, None, 0.2)
+
+
+def test_the_baseline_table_against_a_worked_example():
+    first = Patients(4, {"age": np.array([50.0, 60, 70, 80]), "sex": np.array([0.0, 0, 1, 1])})
+    second = Patients(
+        5, {"age": np.array([40.0, 45, 50, 55, 60]), "sex": np.array([0.0, 0, 0, 0, 1])}
+    )
+    age, sex, male, _ = baseline_table(first, second)
+    assert (age.training, age.test, male.test) == ("65.0 (12.9)", "50.0 (7.9)", "4 (80.0%)")
+    assert age.smd == pytest.approx(15 / np.sqrt((500 / 3 + 62.5) / 2))
+    assert age.p == pytest.approx(2 * stats.t.sf(15 / np.sqrt(500 / 12 + 12.5), 4.7494), rel=1e-3)
+    assert sex.smd == pytest.approx(0.3 / np.sqrt((0.25 + 0.16) / 2))
+    assert sex.p == pytest.approx(stats.chi2_contingency([[2, 2], [4, 1]]).pvalue)
+
+
+def test_the_search_fixes_one_parameter_before_the_next():
+    def judge(shape):
+        leaves = min(shape.num_leaves, 2**shape.max_depth)
+        return (
+            -abs(shape.max_depth - 9) - abs(leaves - 300) / 1e4 - abs(shape.min_data_in_leaf - 700)
+        )
+
+    best, aurocs = one_at_a_time(judge, "", silent)
+    assert (best.max_depth, best.num_leaves, best.min_data_in_leaf) == (9, 300, 700)
+    assert [len(values) for values in aurocs.values()] == [10, 9, 10]
+
+
+def test_a_blank_is_filled_as_least_squares_would():
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)) + 5
+    centred = columns - columns.mean(axis=0)
+    slopes = np.linalg.lstsq(centred[:, :2], centred[:, 2])[0]
+    asked = np.array([[*columns[0, :2], np.nan], [np.nan] * 3, columns[1]])
+    expected = [[*centred[0, :2], centred[0, :2] @ slopes], [0, 0, 0], centred[1]]
+    np.testing.assert_allclose(Filler.fit(columns).centred(asked), expected, atol=0.02)
+
+
+def test_the_regressions_variance_is_its_quadratic_form():
+    rng = np.random.default_rng(0)
+    root, x, drift = rng.normal(size=(67, 67)), rng.normal(size=(2, 3)), rng.random(61)
+    found = Regression(drift, np.zeros(67), root @ root.T).variance(x)
+    for patient, minute in ((0, 0), (1, 42)):
+        row = np.concatenate([np.eye(61)[minute], x[patient], drift[minute] * x[patient]])
+        assert found[patient, minute] == pytest.approx(row @ root @ root.T @ row)
