@@ -128,3 +128,11 @@ def test_2012_records_are_cut_off_unless_the_stay_ended_sooner(tmp_path):
     timeline = import_cohort("physionet2012", [tmp_path], "circulatory").timeline
     assert timeline.lengths.tolist() == [49, 21]
     assert timeline.scored(12).sum() == 37 + 21
+
+
+def test_a_patient_who_arrives_ventilated_is_no_counted_event(tmp_path):
+    for name, start in [("1", "02:30"), ("2", "03:59"), ("3", "04:01")]:
+        write_2012(tmp_path, name, f"{start},MechVent,1", "47:00,HR,70")
+    cohort = import_cohort("physionet2012", [tmp_path], "ventilation")
+    assert events(cohort) == [["1", 3, 49], ["2", 4, 49], ["3", 5, 49]]
+    assert cohort.timeline.hours()[cohort.timeline.scored(12)].tolist() == [4]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dsa_core import Cohort, import_cohort
+from dsa_core import Cohort, Model, import_cohort
 from dsa_core.alarms.scoring import Windows
 
 
@@ -37,3 +37,21 @@ def test_the_sample_is_what_the_importer_makes_of_the_demo(test_data):
     listed = pd.read_csv(test_data / "data/mimic4_demo/icu/icustays.csv.gz").sort_values("stay_id")
     assert sample.stays["stay_id"].tolist() == listed["stay_id"].astype(str).tolist()
     np.testing.assert_array_equal(sample.timeline.lengths, np.ceil(24 * listed["los"] - 1e-4) + 1)
+
+
+def test_no_input_gives_ventilation_away(test_data):
+    cohort = import_cohort("physionet2012", [test_data / "data/physionet2012"], "ventilation")
+    timeline = cohort.timeline
+    scored = timeline.scored(12)
+    positive = timeline.distance[scored] <= 12
+
+    def relative_risk(name):
+        """Of an onset, once the variable has been measured at all."""
+        measured = np.isfinite(timeline.latest(cohort.values[name])[0][scored])
+        return positive[measured].mean() / positive.mean()
+
+    assert relative_risk("resp_rate") < 0.01
+    for model in ("ventilation", "ventilation-lightgbm"):
+        inputs = Model.load(model).card.variables
+        assert not {"ventilated", "fio2"} & set(inputs)
+        assert all(0.5 < relative_risk(name) < 2 for name in inputs)
