@@ -46,10 +46,6 @@ class Document(Record):
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def checksums(folder: Path) -> dict[str, str]:
     """By name, for each file in a folder."""
     return {file.name: _file_checksum(file) for file in sorted(folder.iterdir())}

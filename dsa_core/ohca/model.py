@@ -24,7 +24,7 @@ from dsa_core.ohca.schema import MINUTES, OUTCOMES
 from dsa_core.ohca.shelf import ARRAYS, DEFAULT_MODEL, EVALUATION, MODELS, REMEDY, TREES, read_card
 from dsa_core.ohca.similar import Similar
 from dsa_core.ohca.tacom import Tacom
-from dsa_core.storage import checksum, read_checked, writing
+from dsa_core.storage import checksums, read_checked, writing
 
 
 @dataclass(frozen=True)
@@ -87,5 +87,5 @@ class Model:
                     # Without a date, the same model gives the same bytes.
                     entry = zipfile.ZipInfo(f"{stem}.txt")
                     archive.writestr(entry, trees.model_to_string(), zipfile.ZIP_DEFLATED)
-            sums = {file.name: checksum(file.read_bytes()) for file in sorted(draft.iterdir())}
+            sums = checksums(draft)
             self.card.model_copy(update={"checksums": sums}).write(draft / MODELS.marker)

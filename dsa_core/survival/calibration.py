@@ -1,13 +1,19 @@
 """Whether predicted risks come true as often as they say."""
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 
 from dsa_core.alarms.forecast import Forecast
+from dsa_core.alarms.risk import hazard_of, risk_of
 from dsa_core.survival.card import Calibration
 
 # Most steps have next to no risk, so the groups get narrower towards the top.
 _GROUP_BOUNDS = (0.5, 0.7, 0.8, 0.88, 0.93, 0.96, 0.98, 0.99)
 _MOST_HORIZONS = 24
+# With fewer events, the observed rate is too uncertain to correct a model by.
+_LEAST_EVENTS = 100
+_MOST_CELLS = 5_000_000
 
 
 def calibration(forecast: Forecast) -> Calibration | None:
@@ -27,6 +33,25 @@ def calibration(forecast: Forecast) -> Calibration | None:
             (_rounded(risk[g].mean()), _rounded(positive[g].mean())) for g in groups if len(g)
         ),
     )
+
+
+def logit_shift(forecast: Forecast) -> float:
+    """What to add to every logit so that the mean risk at the horizon is the observed rate.
+
+    Networks that are trained with dropout and stopped early tend to predict too little.
+    """
+    windows = forecast.windows
+    if windows.events < _LEAST_EVENTS:
+        return 0.0
+    steps = np.flatnonzero(windows.scored)
+    sample = steps[:: 1 + len(steps) * len(forecast.risk) // _MOST_CELLS]
+    hazard = np.nan_to_num(hazard_of(forecast.risk[:, sample]), nan=1)
+    logits = logit(hazard.clip(1e-12, 1 - 1e-12)).T.copy()
+
+    def excess(shift: float) -> float:
+        return risk_of(expit(logits + shift))[-1].mean() - len(windows.steps) / len(steps)
+
+    return round(brentq(excess, -30, 30, xtol=1e-4), 3) if len(windows.steps) < len(steps) else 0.0
 
 
 def _rounded(value: float | np.floating) -> float:

@@ -50,6 +50,8 @@ class Card(Document):
     trained_on: str
     # By member: the validation loss after each epoch. The weights are those of the lowest.
     validation_loss: tuple[tuple[float, ...], ...]
+    # What was added to every logit to calibrate the model on validation stays.
+    logit_shift: float = 0
     command: str
     checksums: dict[str, str] = Field(default_factory=dict)
 
@@ -60,3 +62,8 @@ class Card(Document):
     @classmethod
     def of(cls, folder: Path) -> Self:
         return cls.read(folder / MODELS.marker, REMEDY)
+
+    @property
+    def commands(self) -> str:
+        """What makes its cohorts and then the model, a line each."""
+        return "\n".join([*(data.command for data in self.data), self.command])

@@ -15,10 +15,11 @@ from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.splits import SPLITS
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
-from dsa_core.survival.calibration import calibration
+from dsa_core.survival.calibration import calibration, logit_shift
 from dsa_core.survival.card import Card, Data
 from dsa_core.survival.features import Encoder
 from dsa_core.survival.model import Model, predictor_for
+from dsa_core.survival.networks import Networks
 from dsa_core.survival.settings import Settings, settings_for
 from dsa_core.timeline import Timeline
 
@@ -31,6 +32,16 @@ def fit(
     progress: Progress = silent,
 ) -> Model:
     model = train(cohorts, settings or settings_for(cohorts[0].task), device, progress)
+    return finish(model, cohorts, device, progress)
+
+
+def finish(model: Model, cohorts: Sequence[Cohort], device: str, progress: Progress) -> Model:
+    """Calibrate and tune on validation stays, and then score the test stays."""
+    if isinstance(model.predictor, Networks) and model.card.settings.gives_risk:
+        progress("Calibrating", None)
+        shift = logit_shift(validation_forecast(model, cohorts, device))
+        card = model.card.model_copy(update={"logit_shift": shift})
+        model = replace(model, card=card, predictor=model.predictor.shifted(shift))
     progress("Tuning the alarm policy", None)
     model = replace(model, policy=tune(validation_forecast(model, cohorts, device)))
     progress("Scoring the test stays", None)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
@@ -78,6 +78,12 @@ class Networks:
             for stays in by_length(timeline.lengths, _BATCH_STEPS[chosen.type]):
                 run(stays)
         return output
+
+    def shifted(self, logits: float) -> Self:
+        members = copy.deepcopy(self.members)
+        for member in members:
+            member.get_parameter("head.bias").data += logits
+        return replace(self, members=members)
 
     def save(self, file: Path) -> None:
         weights = {name: weight.clone() for name, weight in self.members.state_dict().items()}

@@ -23,7 +23,7 @@ def model(sample):
     return fit([sample], SMALL, device="cpu")
 
 
-@pytest.mark.parametrize("name", ["circulatory", "sepsis"])
+@pytest.mark.parametrize("name", ["circulatory", "sepsis", "ventilation", "circulatory-lightgbm"])
 def test_nothing_at_a_step_depends_on_later_steps_or_other_stays(sample, name):
     shipped, rng = Model.load(name), np.random.default_rng(0)
     later = sample.timeline.hours() > sample.timeline.by_step(rng.integers(0, 40, 140))
