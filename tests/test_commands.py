@@ -94,7 +94,7 @@ def test_the_command_on_a_card_rebuilds_its_model(dsa, tmp_path):
     ("words", "message"),
     [
         (f"evaluate sepsis {SAMPLE}", "dsa import physionet2019"),
-        (f"evaluate nothing {SAMPLE}", "circulatory, sepsis"),
+        (f"evaluate nothing {SAMPLE}", "known name (circulatory,"),
         (f"evaluate circulatory {SAMPLE} --device tpu", "not available"),
         (f"evaluate circulatory {SAMPLE} --threshold 0.1 --silence -1", "silence"),
         ("evaluate --scores none.csv --events none.csv --horizon 12", "none.csv does not exist"),
@@ -106,3 +106,20 @@ def test_the_command_on_a_card_rebuilds_its_model(dsa, tmp_path):
 )
 def test_a_mistake_gets_one_line_that_says_what_to_do(dsa, words, message):
     assert message in dsa.error(*words.split())
+
+
+def test_the_sample_serves_ventilation_and_a_single_score_is_written_as_one(dsa, tmp_path):
+    result = dsa.json("evaluate", "ventilation-lightgbm", SAMPLE)
+    assert (result["events"], result["policy"]["gamma"]) == (17, None)
+    dsa("predict", "ventilation-lightgbm", SAMPLE, "--out", tmp_path / "s.parquet")
+    assert list(pd.read_parquet(tmp_path / "s.parquet")) == ["stay_id", "time", "score"]
+
+
+def test_a_simulated_cohort_says_so(dsa):
+    assert (
+        "simulated"
+        in dsa("simulate", "decompensation", "--stays", 40, "--seed", 5, "--out", "sim").stderr
+    )
+    assert "These stays are simulated." in dsa.json("evaluate", "decompensation", "sim")["notes"]
+    assert "steps of 0.0833" in dsa.error("evaluate", "circulatory-5min", "sim")
+    assert "--task circulatory" in dsa.error("evaluate", "circulatory", "sim")

@@ -14,6 +14,7 @@ PAGES = {"streamlit", "plotly", "dsa_core.ui"}
         ("alarms", PAGES | {"torch", "pandas", "dsa_core.cohorts", "dsa_core.survival"}),
         ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.survival"}),
         ("survival", PAGES | {"lightgbm", "dsa_core.ohca"}),
+        ("study", PAGES | {"lightgbm", "distributed", "dsa_core.ohca"}),
         ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.cohorts", "dsa_core.survival"}),
         ("cli", PAGES | {"torch", "numpy", "pandas", "pydantic"}),
     ],

@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from dsa_core.cli import evaluating, importing, listing, ohca, predicting, serve, simulate, training
+from dsa_core.cli import (
+    evaluating,
+    importing,
+    listing,
+    ohca,
+    predicting,
+    serve,
+    simulate,
+    studying,
+    training,
+    tuning,
+)
 from dsa_core.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +32,8 @@ app.command("import")(importing.import_)
 app.command()(training.train)
 app.command()(predicting.predict)
 app.command()(evaluating.evaluate)
+app.command()(tuning.tune)
+app.command()(studying.study)
 app.command()(simulate.simulate)
 app.add_typer(ohca.app, name="ohca")
 
