@@ -16,6 +16,8 @@ ASSETS = Path(__file__).with_name("assets")
 
 _PAGES = {
     "early_warning.py": "ICU early warning",
+    "alarm_policy.py": "Alarm policy",
+    "models.py": "Models",
     "cardiac_arrest.py": "Cardiac arrest",
     "cardiac_arrest_models.py": "Cardiac arrest models",
 }

@@ -13,8 +13,9 @@ from dsa_core.ohca.shelf import MODELS
 from dsa_core.ohca.wording import frequency, frequency_range, peers_sentence
 from dsa_core.ui.live import Message
 from dsa_core.ui.ohca.stored import model_named, remembered
-from dsa_core.ui.ohca.traces import DASHED, SECOND, band, by_minute, dot, flagged_line, line
+from dsa_core.ui.ohca.traces import by_minute, flagged_line
 from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded
+from dsa_core.ui.traces import DASHED, SECOND, band, dot, line
 
 VIEW = "arrest"
 _GROUPS = {

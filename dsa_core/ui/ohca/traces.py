@@ -1,7 +1,6 @@
 """The parts that the cardiac arrest charts are made of."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,32 +8,9 @@ from numpy.typing import ArrayLike
 from dsa_core.ohca import published
 from dsa_core.ohca.findings import CLOCK
 from dsa_core.ohca.schema import MINUTES
-from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.style import NEUTRAL, axis, faded, layout
-
-# The second colour, for what the model is compared with. It stays apart from the accent for
-# colour-blind readers too.
-SECOND = "#d98a1f"
-DOTTED, DASHED = "2px,3px", "6px,4px"
-
-
-def line(x: ArrayLike, y: ArrayLike, colour: str, width: float = 2, dash: str = "") -> Message:
-    """None and NaN leave a gap."""
-    return {
-        "x": typed_array(np.array(x, float)),
-        "y": typed_array(np.array(y, float)),
-        "mode": "lines",
-        "line": {"color": colour, "width": width} | ({"dash": dash} if dash else {}),
-    }
-
-
-def dot(x: float, y: float, colour: str) -> Message:
-    return {**line([x], [y], colour), "mode": "markers", "marker": {"size": 10, "color": colour}}
-
-
-def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, opacity: float) -> Message:
-    outline = line(np.append(x, np.flip(x)), np.append(high, np.flip(low)), "rgba(0,0,0,0)", 0)
-    return {**outline, "fill": "toself", "fillcolor": faded(colour, opacity), "hoverinfo": "skip"}
+from dsa_core.ui.live import Message
+from dsa_core.ui.style import NEUTRAL, axis, faded
+from dsa_core.ui.traces import DOTTED, framed, line
 
 
 def flagged_line(
@@ -69,9 +45,3 @@ def by_minute(y_axis: Message, reliable: Sequence[bool], extrapolated: bool = Fa
         labels.append(label(last, 0.92, "unreliable", "right"))
     x_axis = axis(CLOCK[0].upper() + CLOCK[1:], range=[0, last], dtick=10)
     return framed(x_axis, y_axis, shapes=shapes, annotations=labels)
-
-
-def framed(x_axis: Message, y_axis: Message, **settings: Any) -> Message:
-    fixed = {"fixedrange": True}
-    margin = {"l": 46, "r": 12, "t": 8, "b": 38}
-    return layout(xaxis=x_axis | fixed, yaxis=y_axis | fixed, margin=margin, **settings)

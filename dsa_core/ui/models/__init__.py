@@ -1,0 +1,1 @@
+"""The Models page: each ICU model's card, and the studies."""

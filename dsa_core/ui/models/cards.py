@@ -1,0 +1,139 @@
+"""Each model's card."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from dsa_core.alarms.policy import Policy
+from dsa_core.errors import InputError
+from dsa_core.locations import MODELS
+from dsa_core.numerals import DASH
+from dsa_core.survival.card import Card, Data
+from dsa_core.ui.models import charts
+from dsa_core.ui.shell import plain
+from dsa_core.wording import figures, policy_in_words
+
+SIMULATED = "Simulated patients: these figures say nothing about real ones."
+_OBJECTIVES = {"survtls": "survTLS", "survival": "survival", "eep": "EEP", "tls": "TLS"}
+_HEADLINES = (
+    "event_auprc",
+    "step_auprc",
+    "event_recall",
+    "alarm_precision",
+    "mean_lead_hours",
+    "alarms_per_day",
+)
+
+
+def show_cards() -> None:
+    known = MODELS.known()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Model", list(known), width=320)
+        with st.popover("Compare all models"):
+            st.dataframe(_overview(known), hide_index=True, width=960, height="content")
+    if name:
+        _show_card(Card.of(known[name]))
+
+
+def _overview(known: dict[str, Path]) -> pd.DataFrame:
+    rows = []
+    for name, folder in known.items():
+        try:
+            card = Card.of(folder)
+        except InputError:
+            rows.append({"Model": name, "Test stays of": "its card cannot be read"})
+            continue
+        for data in card.data:
+            shown = figures(data.test or {}, card.task.horizon_hours)
+            values = {
+                figure.label: figure.value for figure in shown if figure.name in _HEADLINES[:4]
+            }
+            rows.append({"Model": name, "Test stays of": data.source} | values)
+    return pd.DataFrame(rows).fillna(DASH)
+
+
+def _show_card(card: Card) -> None:
+    task = card.task
+    if card.simulated:
+        st.info(SIMULATED)
+    st.markdown(
+        plain(
+            f"Predicts {task.event} within {task.horizon_hours:g} h, "
+            f"every {60 * task.step_hours:.0f} minutes. "
+            f"{task.definition} {_method(card)}"
+        )
+    )
+    sources = [data.source for data in card.data]
+    chosen = 0
+    if len(sources) > 1:
+        chosen = st.radio(
+            "Test stays of",
+            range(len(sources)),
+            format_func=lambda n: plain(sources[n]),
+            horizontal=True,
+        )
+    _show_test(card, card.data[chosen])
+    with st.expander("Data, inputs, and the commands that rebuild it"):
+        counts = [
+            {
+                "Source": data.source,
+                "Split": split,
+                "Stays": stays,
+                "Counted events": data.events[split],
+            }
+            for data in card.data
+            for split, stays in data.stays.items()
+        ]
+        st.dataframe(pd.DataFrame(counts), hide_index=True)
+        st.caption(
+            plain(
+                f"{card.split} Trained on the {card.trained_on}. "
+                f"Inputs: {', '.join(card.variables)}."
+            )
+        )
+        st.code(card.commands, language=None, wrap_lines=True)
+
+
+def _method(card: Card) -> str:
+    settings = card.settings
+    if settings.objective == "lightgbm":
+        return "Gradient-boosted trees on trailing features give one score a step."
+    networks = f"{settings.members} GRUs" if settings.members > 1 else "One GRU"
+    size = f"{settings.layers} × {settings.hidden} units"
+    return f"{networks} of {size}, with the {_OBJECTIVES[settings.objective]} objective."
+
+
+def _show_test(card: Card, data: Data) -> None:
+    if not data.test:
+        st.caption("This cohort has no test stays.")
+        return
+    shown = {figure.name: figure for figure in figures(data.test, card.task.horizon_hours)}
+    for column, name in zip(st.columns(len(_HEADLINES)), _HEADLINES, strict=True):
+        with column.container(border=True, gap=None):
+            st.metric(shown[name].label, shown[name].value, help=shown[name].meaning)
+            st.caption(plain(shown[name].detail))
+    policy = policy_in_words(Policy(**data.test["policy"]))
+    st.caption(
+        plain(
+            f"{data.test['stays']:,} test stays of {data.source}, under the policy tuned on "
+            f"validation stays: {policy}."
+        )
+    )
+
+    left, middle, right = st.columns(3, gap="medium")
+    if data.calibration:
+        with left:
+            charts.draw("Calibration by horizon", charts.calibration_by_horizon(data.calibration))
+        with middle:
+            charts.draw(
+                f"Calibration at {card.task.horizon_hours:g} h, by risk",
+                charts.calibration_by_risk(data.calibration),
+            )
+    else:
+        left.caption(
+            "There is no calibration without test events, or for a score that is no probability."
+        )
+    with right:
+        unit = ("Trees", 10) if card.settings.objective == "lightgbm" else ("Epoch", 1)
+        charts.draw("Validation loss", charts.validation_loss(card.validation_loss, *unit))

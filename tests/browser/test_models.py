@@ -1,0 +1,32 @@
+from playwright.sync_api import expect
+
+from dsa_core import Model
+from dsa_core.study.record import Study
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def test_a_card_shows_its_test_figures_and_says_when_they_are_simulated(page, app):
+    page.goto(f"{app}/models")
+    data = Model.load("circulatory").card.data[0]
+    expect(page.get_by_test_id("stMetric").first).to_contain_text(f"{data.test['event_auprc']:.3f}")
+    expect(page.locator(".js-plotly-plot").first.locator(".point")).to_have_count(2 * 12)
+    expect(page.get_by_text("Simulated patients")).to_have_count(0)
+    choose(page, "Model", "decompensation")
+    expect(page.get_by_text("Simulated patients")).to_be_visible()
+    choose(page, "Model", "sepsis-lightgbm")
+    expect(page.get_by_text("Gradient-boosted trees")).to_be_visible()
+
+
+def test_a_study_shows_its_tables_and_figures(page, app):
+    page.goto(f"{app}/models")
+    page.get_by_role("tab", name="Studies").click()
+    areas = [run.event_auprc for run in Study.load("circulatory").runs_of("priority")]
+    row = page.get_by_role("table").nth(1).get_by_role("row").filter(has_text="survTLS + priority")
+    expect(row).to_contain_text(f"{100 * sum(areas) / len(areas):.1f} ±")
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
+    choose(page, "Study", "circulatory-5min")
+    expect(page.get_by_text("these figures say nothing about real ones")).to_be_visible()
