@@ -1,0 +1,88 @@
+"""Training throughput against the paper's way: `python -m benchmarks.training [COHORT [DEVICE]]`.
+
+Both train the paper's network with survTLS, on the same stays in batches of 64. The paper's way
+draws stays at random, pads each to the cohort's longest, and stores a target and a weight for every
+step and horizon. Throughput counts real steps, not padding.
+"""
+
+import sys
+import time
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from benchmarks.timing import Scoreboard
+from dsa_core import Cohort
+from dsa_core.cohorts.simulator import simulate_cohort
+from dsa_core.survival import devices
+from dsa_core.survival.examples import Examples
+from dsa_core.survival.features import Encoder
+from dsa_core.survival.settings import settings_for
+from dsa_core.survival.training import Trainer
+
+DENSE_BATCHES = 3
+
+
+def now():
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
+    return time.perf_counter()
+
+
+def steps_a_second(update, batches, lengths):
+    update(batches[0])
+    start = now()
+    for stays in batches:
+        update(stays)
+    return sum(lengths[stays].sum() for stays in batches) / (now() - start)
+
+
+def papers_way(examples, settings):
+    """Every padded batch costs the same, so a few are timed and credited with the mean stay."""
+    trainer, rng = Trainer(examples, settings), np.random.default_rng(0)
+    stays, longest = np.flatnonzero(examples.lengths), examples.longest
+    stored = {}
+    for _ in range(DENSE_BATCHES):
+        chosen = tuple(rng.choice(stays, settings.batch_stays, replace=False))
+        batch = examples.take(np.array(chosen))
+        dense = batch.features, *trainer.targets(batch.distance, batch.observed)
+        padding = 0, 0, 0, longest - batch.real.shape[1]
+        stored[chosen] = [torch.nn.functional.pad(part, padding).cpu() for part in dense]
+
+    def update(chosen):
+        features, target, weight = (part.to(examples.device) for part in stored[tuple(chosen)])
+        trainer.optimiser.zero_grad()
+        penalty = settings.l1 * trainer.network.embedding.weight.abs().mean()
+        (cross_entropy(trainer.network(features), target, weight) + penalty).backward()
+        trainer.step()
+
+    mean = np.full(len(examples.lengths), examples.lengths[stays].mean())
+    return steps_a_second(update, [list(chosen) for chosen in stored], mean)
+
+
+def our_way(examples, settings):
+    """One whole epoch."""
+    batches = examples.batches(settings, np.random.default_rng(0))
+    return steps_a_second(Trainer(examples, settings).update, batches, examples.lengths)
+
+
+def main(name=None, device="auto"):
+    cohort = Cohort.load(name) if name else simulate_cohort("circulatory-5min", 1000)
+    chosen, settings = devices.choose(device), settings_for(cohort.task, "paper")
+    examples = Examples([cohort], Encoder.fit([cohort]), settings, chosen)
+    print(
+        f"{cohort.description.source}, {cohort.timeline.steps:,} steps, {devices.describe(chosen)}"
+    )
+    board, paper = Scoreboard(), ("the paper's way", papers_way(examples, settings) / 1000)
+    board.add("Padded to the longest, dense targets", paper[1], "k/s")
+    board.add(
+        "By length, targets looked up", our_way(examples, settings) / 1000, "k/s", paper, at_least=5
+    )
+    mixed = settings.model_copy(update={"mixed_precision": True})
+    board.add("The same in mixed precision", our_way(examples, mixed) / 1000, "k/s", paper)
+    board.finish()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
