@@ -1,6 +1,8 @@
 """Where shipped and users' own models and cohorts live, and how a name finds one."""
 
 import os
+import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +39,26 @@ class Shelf:
                 found[f"own/{name}" if name in found else name] = marker.parent
         return found
 
+    def own_known(self) -> dict[str, Path]:
+        return {
+            name: path for name, path in self.known().items() if path.parent == home() / self.own
+        }
+
+    def own_folder(self, name: str) -> Path:
+        """Where a thing of this name is kept in `DSA_HOME`. The name cannot lead anywhere else."""
+        if not re.fullmatch(r"\w([\w .+-]{0,78}\w)?", name):
+            raise InputError(
+                f"{name!r} cannot name a {self.noun}. Use letters, digits and hyphens."
+            )
+        if (ROOT / self.shipped / name / self.marker).is_file():
+            raise InputError(f"{name} is the name of a shipped {self.noun}. Choose another name.")
+        return home() / self.own / name
+
+    def delete(self, name: str) -> None:
+        """Only a user's own can be deleted."""
+        if folder := self.own_known().get(name):
+            shutil.rmtree(folder)
+
     def find(self, name: str | Path) -> Path:
         """The folder meant by a path or a known name."""
         folder = Path(name).expanduser()
@@ -54,11 +76,7 @@ class Shelf:
     def destination(self, name: str | Path) -> Path:
         """Where to store: a bare name goes to `DSA_HOME`, where the app lists it; a path as is."""
         text = str(name)
-        if Path(text).name != text or text == "..":
-            return Path(text).expanduser()
-        if (ROOT / self.shipped / text / self.marker).is_file():
-            raise InputError(f"{text} is the name of a shipped {self.noun}. Choose another name.")
-        return home() / self.own / text
+        return Path(text).expanduser() if Path(text).name != text else self.own_folder(text)
 
 
 MODELS = Shelf("model", "card.json", shipped="models", own="models")

@@ -13,6 +13,7 @@ from dsa_core.alarms.risk import risk_of
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.errors import InputError
 from dsa_core.tables import Table, read_table
+from dsa_core.tables.ids import match_ids
 from dsa_core.timeline import (
     LONGEST_STAY_HOURS,
     SAME_TIME_HOURS,
@@ -161,7 +162,7 @@ def _read_events(path: Path, grid: _Grid) -> tuple[Events, int]:
         table.numbers("end", required=False),
     )
     table.refuse(end < start, "end", "lies before the start")
-    stay = _match(ids, grid.ids)
+    stay = match_ids(ids, grid.ids)
     known = stay >= 0
     if not known.any():
         table.refuse(~known, "stay_id", "has no scores, nor has any other stay here. Check the ids")
@@ -170,14 +171,3 @@ def _read_events(path: Path, grid: _Grid) -> tuple[Events, int]:
         table.refuse(far, column, "is years away from its stay's scores. Times are hours")
     events = grid.timeline.events_between(stay[known], start[known], end[known], grid.tolerance)
     return events, int((~known).sum())
-
-
-def _match(ids: pd.Series, known: pd.Index) -> Ints:
-    """Where each id lies in `known`, or −1. A spreadsheet may change case or leading zeros."""
-
-    def loose(texts: pd.Index) -> pd.Index:
-        return texts.str.lower().str.lstrip("0")
-
-    exact = known.get_indexer(pd.Index(ids))
-    unique = pd.Series(np.arange(len(known)), loose(known))[~loose(known).duplicated(keep=False)]
-    return np.where(exact >= 0, exact, unique.reindex(loose(pd.Index(ids)), fill_value=-1))

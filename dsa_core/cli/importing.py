@@ -1,61 +1,126 @@
 """`dsa import`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dsa_core.cli.options import Destination
 from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
+from dsa_core.errors import InputError, checking
+
+if TYPE_CHECKING:
+    from dsa_core.cohorts.mapping import Mapping
+
+
+def _own(text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel="Your own tables")
 
 
 def import_(
     source_format: Annotated[
         str,
         typer.Argument(
-            metavar="FORMAT", help="physionet2019, physionet2012, meds or hirid-benchmark."
+            metavar="FORMAT",
+            help="table, scores, yaib, meds, physionet2019, physionet2012 or hirid-benchmark.",
         ),
     ],
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Folders or archives.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")
+    ],
     task: Annotated[
         list[str],
         typer.Option(
-            help="circulatory, sepsis or ventilation; or circulatory-5min, ventilation-5min or "
-            "decompensation for hirid-benchmark. Repeat it to add circulatory or ventilation."
+            help=(
+                "circulatory, sepsis, ventilation, circulatory-5min, ventilation-5min, "
+                "decompensation, or with an events table a name of your own. Repeat it to "
+                "add circulatory or ventilation."
+            )
         ),
     ],
     out: Destination,
+    step: Annotated[
+        float | None, typer.Option(help="Hours between steps, if not the task's.")
+    ] = None,
+    horizon: Annotated[float | None, typer.Option(help="Hours ahead, if not the task's.")] = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
+    stays: Annotated[Path | None, _own("A table of admissions and discharges.")] = None,
+    events: Annotated[Path | None, _own("A table of events.")] = None,
+    mapping: Annotated[
+        str | None,
+        _own("A mapping file, or a cohort whose mapping to reuse.", "--mapping", "--code-map"),
+    ] = None,
+    names: Annotated[
+        list[str] | None, _own("A role, a variable, or ignore.", "--map", metavar="NAME=MEANING")
+    ] = None,
+    units: Annotated[
+        list[str] | None, _own("Where the file states none.", "--unit", metavar="NAME=UNIT")
+    ] = None,
+    date_order: Annotated[str | None, _own("dmy or mdy.")] = None,
+    timezone: Annotated[str | None, _own("Of times that state none, as in Europe/Zurich.")] = None,
+    time_unit: Annotated[
+        str | None, _own("Of plain numbers: hours, minutes, seconds or days.")
+    ] = None,
+    event: Annotated[str | None, _own("Which kind to take from the events table.")] = None,
+    hold: Annotated[
+        float | None, _own("Hours that a score stands. By default the horizon.")
+    ] = None,
+    source: Annotated[
+        str | None, _own("The hospital's name, to tell its patient ids from others'.")
+    ] = None,
+    yes: Annotated[bool, _own("Do not ask to confirm the matches.", "--yes")] = False,
 ) -> None:
-    """Turn ICU records into a cohort."""
-    from dsa_core.alarms.scoring import Windows
-    from dsa_core.cohorts.importing import import_cohort
+    """Turn ICU records, or somebody's scores, into a cohort."""
+    from dsa_core.cohorts.importing import Import
+    from dsa_core.cohorts.mapping import Mapping
     from dsa_core.cohorts.variables import label_of
+    from dsa_core.intake.report import counts_in_words, import_report
     from dsa_core.locations import COHORTS
     from dsa_core.storage import check_free
 
     folder = COHORTS.destination(out)
     check_free(folder, overwrite, COHORTS.marker)
+    said = {"date_order": date_order, "timezone": timezone, "time_unit": time_unit, "event": event}
+    with checking("Option"):
+        given = Mapping.model_validate(said | {"names": _pairs(names), "units": _pairs(units)})
+    given = Mapping.load(mapping).under(given) if mapping else given
+    job = Import(source_format, paths, task, stays, events, given, step, horizon, hold, source)
     with progress_bar() as progress:
-        cohort = import_cohort(source_format, paths, task, progress)
+        progress("Reading the files", None)
+        matches = job.matches
+    if matches:
+        _confirm(matches, ask=sys.stdin.isatty() and not (yes or as_json or mapping))
+    with progress_bar() as progress:
+        cohort = job.cohort(progress)
         cohort.save(folder, overwrite, progress)
-    if not cohort.labelled:
-        note(cohort.why_unlabelled())
 
-    timeline, report = cohort.timeline, cohort.description.report
-    counts = {
-        "stays": timeline.stays,
-        "steps": timeline.steps,
-        "events": len(timeline.events.stay),
-        "counted_events": Windows(timeline, cohort.task.horizon).events,
-    }
+    report = import_report(cohort)
     if as_json:
-        print_json({"cohort": str(folder)} | counts | report.model_dump())
+        print_json({"cohort": str(folder)} | report | {"mapping": matches and matches.model_dump()})
         return
-    rows = {name.replace("_", " ").capitalize(): count for name, count in counts.items()}
-    rows["Values used"] = report.used
-    rows |= {f"Set aside: {reason}": count for reason, count in report.set_aside.items()}
-    rows |= {f"Impossible: {label_of(name)}": count for name, count in report.impossible.items()}
-    print_table((label, f"{count:>10,}") for label, count in rows.items())
-    typer.echo(f"Saved to {folder}")
+    print_table((label, f"{count:>12}") for label, count in counts_in_words(report).items())
+    if coverage := [f"{label_of(name)} {share:.0%}" for name, share in report["coverage"].items()]:
+        typer.echo(f"Stays with each variable: {', '.join(coverage)}.")
+    typer.echo("\n".join([*report["notes"], f"Saved to {folder}"]))
+
+
+def _pairs(given: list[str] | None) -> dict[str, str]:
+    if wrong := [pair for pair in given or [] if "=" not in pair]:
+        raise InputError(f"{wrong[0]!r} has no equals sign. Write it as NAME=VALUE.")
+    return {name: value for name, _, value in (pair.rpartition("=") for pair in given or [])}
+
+
+def _confirm(matches: "Mapping", ask: bool) -> None:
+    from dsa_core.cohorts.mapping import IGNORE
+
+    left_out = [name for name, meaning in matches.names.items() if meaning == IGNORE]
+    note("\n".join(f"  {name} → {to}" for name, to in matches.names.items() if to != IGNORE))
+    if left_out:
+        note(
+            f"  Left out: {', '.join(left_out[:30])}"
+            + f" and {len(left_out) - 30} more" * (len(left_out) > 30)
+        )
+    if ask and not typer.confirm("Are these right?", default=True, err=True):
+        raise InputError("Nothing was imported. Correct a match with --map NAME=MEANING.")

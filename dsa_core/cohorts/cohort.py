@@ -12,6 +12,7 @@ import pyarrow.parquet
 from numpy.typing import NDArray
 from pydantic import Field
 
+from dsa_core.cohorts.mapping import Mapping
 from dsa_core.cohorts.splits import digests
 from dsa_core.cohorts.tasks import HOW_TO_GET_SEPSIS_LABELS, SEPSIS, Task
 from dsa_core.cohorts.values import Values, in_parquet, take
@@ -36,6 +37,9 @@ class ImportReport(Record):
     impossible: dict[str, int] = Field(default_factory=dict)
     # By reason: whatever else was not used.
     set_aside: dict[str, int] = Field(default_factory=dict)
+    rows_read: int | None = None
+    # What was assumed, or dealt with, that the user should check.
+    notes: tuple[str, ...] = ()
 
 
 class Description(Document):
@@ -50,7 +54,11 @@ class Description(Document):
     simulated: bool = False
     # The values are another pipeline's scaled features, and not in the vocabulary's units.
     scaled: bool = False
+    # It brings somebody's score, as the variable `score`, to be judged in place of a model.
+    own_score: bool = False
     report: ImportReport
+    # How its tables were read, so that a later export can be read in the same way.
+    mapping: Mapping | None = None
     checksums: dict[str, str] = Field(default_factory=dict)
 
 

@@ -12,9 +12,11 @@ from dsa_core.cohorts.cohort import STAY_COLUMNS, Cohort, Description, ImportRep
 from dsa_core.cohorts.records import Records
 from dsa_core.cohorts.splits import split_of
 from dsa_core.cohorts.tasks import Task
-from dsa_core.cohorts.variables import VARIABLES
+from dsa_core.cohorts.variables import variable_named
 from dsa_core.errors import InputError
-from dsa_core.timeline import LONGEST_STAY_HOURS, Ints, Timeline, step_at_or_after
+from dsa_core.timeline import LONGEST_STAY_HOURS, SAME_TIME_HOURS, Ints, Timeline, step_at_or_after
+
+MOST_STEPS, MOST_CELLS = 100_000_000, 2_000_000_000
 
 
 def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohort:
@@ -23,7 +25,7 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
     The stays come out in the order of their ids, whatever order the files were read in.
     """
     task, *others = tasks
-    timeline = _empty_timeline(records.stays, task.step_hours)
+    timeline = _empty_timeline(records, task.step_hours)
     values, report = _place_values(records, timeline)
     timeline = task.label(timeline, values)
     if task.name in records.labels:
@@ -51,7 +53,8 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
     return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
 
 
-def _empty_timeline(stays: pd.DataFrame, step_hours: float) -> Timeline:
+def _empty_timeline(records: Records, step_hours: float) -> Timeline:
+    stays = records.stays
     start, end = stays["start"].to_numpy(float), stays["end"].to_numpy(float)
     if np.any(too_long := end - start > LONGEST_STAY_HOURS):
         stay = int(too_long.argmax())
@@ -60,6 +63,13 @@ def _empty_timeline(stays: pd.DataFrame, step_hours: float) -> Timeline:
             f"the limit is {LONGEST_STAY_HOURS // 24}. Check its times."
         )
     first, last = step_at_or_after(start, step_hours), step_at_or_after(end, step_hours)
+    steps, variables = int((last - first + 1).sum()), records.measurements["variable"].nunique()
+    if steps > MOST_STEPS or steps * variables > MOST_CELLS:
+        raise InputError(
+            f"{steps:,} steps of {variables} variables are over the limit of {MOST_STEPS:,} "
+            "steps and "
+            f"{MOST_CELLS:,} cells. Choose a longer step, or fewer stays or variables."
+        )
     return replace(
         Timeline.plain(last - first + 1, step_hours),
         first_hours=first * float(step_hours),
@@ -73,10 +83,12 @@ def _place_values(
     values, impossible, set_aside, used = {}, {}, Counter(records.set_aside), 0
     end = records.stays["end"].to_numpy(float)
     for name, rows in records.measurements.groupby("variable", observed=True):
-        variable = VARIABLES[str(name)]
+        variable = variable_named(str(name))
         stay, hours, value = (rows[column].to_numpy() for column in ("stay", "hours", "value"))
         row = step_at_or_after(hours - timeline.first_hours[stay], timeline.step_hours)
-        inside = (row >= 0) & (hours <= end[stay])
+        inside = (
+            (row >= 0) & (row < timeline.lengths[stay]) & (hours <= end[stay] + SAME_TIME_HOURS)
+        )
         usable = inside & (value >= variable.low) & (value <= variable.high)
         set_aside["values outside an ICU stay"] += int((~inside).sum())
         if count := int(inside.sum() - usable.sum()):
@@ -86,7 +98,13 @@ def _place_values(
             ranking = hours[usable], ~rows["fallback"].to_numpy()[usable], value[usable]
             values[str(name)] = _winners(steps, ranking, timeline.steps).astype(np.float32)
             used += len(steps)
-    return values, ImportReport(used=used, impossible=impossible, set_aside=dict(+set_aside))
+    return values, ImportReport(
+        used=used,
+        impossible=impossible,
+        set_aside=dict(+set_aside),
+        rows_read=records.rows_read,
+        notes=records.notes,
+    )
 
 
 def _winners(steps: Ints, ranking: tuple[np.ndarray, ...], size: int) -> NDArray[np.float64]:

@@ -1,21 +1,173 @@
 """From a source's files to a `Cohort`."""
 
+import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from dsa_core.cohorts.cohort import Cohort
+from dsa_core.cohorts.exports.names import SCORE, Names
+from dsa_core.cohorts.exports.reading import matched, records_of
+from dsa_core.cohorts.exports.sheets import Export, read_export
 from dsa_core.cohorts.grid import build_cohort
-from dsa_core.cohorts.sources import hirid_benchmark, meds, physionet2012, physionet2019
-from dsa_core.cohorts.tasks import find_task
+from dsa_core.cohorts.mapping import Mapping
+from dsa_core.cohorts.records import Records
+from dsa_core.cohorts.sources import hirid_benchmark, meds, physionet2012, physionet2019, yaib
+from dsa_core.cohorts.tasks import Task, choose_task
+from dsa_core.cohorts.variables import VARIABLES, label_of
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
+from dsa_core.timeline import whole_steps
 
 _READERS = {
     "physionet2019": physionet2019.read,
     "physionet2012": physionet2012.read,
     "meds": meds.read,
 }
-FORMATS = (*_READERS, "hirid-benchmark")
+# By format that is read as tables: the source's name, unless the user gives one.
+_TABLES = {"table": "own tables", "scores": "own scores", "yaib": "YAIB", "meds": "MEDS"}
+FORMATS = tuple(dict.fromkeys([*_TABLES, *_READERS, "hirid-benchmark"]))
+
+
+@dataclass(frozen=True)
+class Import:
+    """Folders, archives or files of one format. Look at `matches`, and then make the `cohort`."""
+
+    source_format: str
+    paths: Sequence[str | Path]
+    # The first is the cohort's task. With `events` it may be a name of the user's own.
+    tasks: Sequence[str]
+    stays: Path | None = None
+    events: Path | None = None
+    mapping: Mapping = field(default_factory=Mapping)
+    step_hours: float | None = None
+    horizon_hours: float | None = None
+    # For `scores`: how long a score stands without a newer one. By default, the horizon.
+    hold_hours: float | None = None
+    source: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.source_format not in FORMATS:
+            raise InputError(
+                f"There is no format {self.source_format}. Choose one of: {', '.join(FORMATS)}."
+            )
+        if (self.stays or self.events) and self.source_format not in ("table", "scores"):
+            raise InputError("--stays and --events are for the formats table and scores.")
+        if self.mapping != Mapping() and self.source_format not in _TABLES:
+            raise InputError(f"The format {self.source_format} is fixed, and takes no mapping.")
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return [Path(path) for path in self.paths]
+
+    @cached_property
+    def _mapping(self) -> Mapping:
+        return yaib.MAPPING.under(self.mapping) if self.source_format == "yaib" else self.mapping
+
+    @cached_property
+    def export(self) -> Export | None:
+        """The tables, for a format that has them."""
+        if self.source_format == "meds":
+            return meds.read_mapped(self._files, self.mapping) if self.mapping.names else None
+        if self.source_format == "yaib":
+            return yaib.read(self._files, Names(self._mapping), self.tasks[0])
+        if self.source_format in _TABLES:
+            return read_export(self._files, self.stays, self.events, Names(self._mapping))
+        return None
+
+    @cached_property
+    def matches(self) -> Mapping | None:
+        """What each name in the tables is taken to mean."""
+        if self.source_format == "meds":
+            return self.mapping if self.mapping.names else None
+        return matched(self.export, self._mapping) if self.export else None
+
+    def cohort(self, progress: Progress = silent) -> Cohort:
+        progress("Reading the files", None)
+        own_events = bool(self.export and self.export.events) and self.source_format != "yaib"
+        first, *others = dict.fromkeys(self.tasks)
+        tasks = [
+            choose_task(first, self.step_hours, self.horizon_hours, own_events),
+            *map(choose_task, others),
+        ]
+        for other in tasks[1:]:
+            if not other.rule or other.step_hours != tasks[0].step_hours:
+                raise InputError(f"The task {other.name} cannot follow {first}. Import it apart.")
+        if self.source_format == "hirid-benchmark":
+            return hirid_benchmark.read(self._files, tasks[0], self._command(tasks))
+        records = self._records(tasks[0])
+        progress("Building the grid", None)
+        cohort = build_cohort(records, tasks, self._command(tasks))
+        cohort = replace(
+            cohort, description=cohort.description.model_copy(update={"mapping": self.matches})
+        )
+        return (
+            _scored_while_fresh(cohort, self.hold_hours)
+            if self.source_format == "scores"
+            else cohort
+        )
+
+    def _records(self, task: Task) -> Records:
+        if not self.export:
+            records = _READERS[self.source_format](self._files)
+            return replace(records, source=self.source or records.source)
+        records = records_of(
+            self.export, self._mapping, self.source or _TABLES[self.source_format], task.name
+        )
+        if task.rule and task.name not in (*records.rules, *records.labels):
+            needed = " and ".join(label_of(criterion.variable) for criterion in task.rule.criteria)
+            raise InputError(
+                f"The task {task.name} needs {needed}. Map them, or give an events table."
+            )
+        return yaib.with_cut_offs(records) if self.source_format == "yaib" else records
+
+    def _command(self, tasks: Sequence[Task]) -> str:
+        words = ["dsa", "import", self.source_format, "PATH"]
+        words += [word for task in tasks for word in ("--task", task.name)]
+        options = {
+            "--stays": self.stays and "STAYS",
+            "--events": self.events and "EVENTS",
+            "--mapping": "MAPPING" if self.mapping != Mapping() else None,
+            "--step": self.step_hours,
+            "--horizon": self.horizon_hours,
+            "--hold": self.hold_hours,
+            "--source": self.source,
+        }
+        return shlex.join(
+            words + [str(word) for pair in options.items() if pair[1] for word in pair]
+        )
+
+
+def _scored_while_fresh(cohort: Cohort, hold_hours: float | None) -> Cohort:
+    """Steps before a stay's first score, and long after its last, have none to judge."""
+    values, timeline = dict(cohort.values), cohort.timeline
+    own = [name for name in values if name not in VARIABLES]
+    if SCORE not in values:
+        if len(own) != 1:
+            raise InputError(
+                f"Which column is the score: {', '.join(own) or 'none has numbers'}? Say so "
+                "(--map NAME=score)."
+            )
+        values[SCORE] = values.pop(own[0])
+    hold = hold_hours or cohort.task.horizon_hours
+    fresh = timeline.steps_since(~np.isnan(values[SCORE])) <= whole_steps(hold, timeline.step_hours)
+    note = (
+        f"A score stands until the next, for at most {hold:g} h. Steps without one, which are "
+        f"not scored: {(~fresh).sum():,}."
+    )
+    report = cohort.description.report
+    report = report.model_copy(update={"notes": (*report.notes, note)})
+    description = cohort.description.model_copy(update={"report": report, "own_score": True})
+    return replace(
+        cohort,
+        description=description,
+        values=values,
+        timeline=replace(timeline, eligible=timeline.eligible & fresh),
+    )
 
 
 def import_cohort(
@@ -23,23 +175,9 @@ def import_cohort(
     paths: Sequence[str | Path],
     task: str | Sequence[str],
     progress: Progress = silent,
+    **options: Any,
 ) -> Cohort:
-    """Read folders, archives or single files of one format, for one task or several."""
-    if source_format not in FORMATS:
-        raise InputError(
-            f"There is no format {source_format}. Choose one of: {', '.join(FORMATS)}."
-        )
-    tasks = [find_task(name) for name in dict.fromkeys([task] if isinstance(task, str) else task)]
-    for other in tasks[1:]:
-        if not other.rule or other.step_hours != tasks[0].step_hours:
-            raise InputError(
-                f"The task {other.name} cannot follow {tasks[0].name}. Import it apart."
-            )
-    command = " --task ".join([f"dsa import {source_format} PATH", *(each.name for each in tasks)])
-    files = [Path(path) for path in paths]
-    progress("Reading the files", None)
-    if source_format not in _READERS:
-        return hirid_benchmark.read(files, tasks[0], command)
-    records = _READERS[source_format](files)
-    progress("Building the grid", None)
-    return build_cohort(records, tasks, command)
+    """`Import(...).cohort()`, for one task or several. `options` are `Import`'s other fields."""
+    return Import(
+        source_format, paths, [task] if isinstance(task, str) else task, **options
+    ).cohort(progress)

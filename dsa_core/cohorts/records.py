@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from numpy.typing import ArrayLike
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.errors import InputError
 from dsa_core.timeline import Floats, Ints
-
-VARIABLE_TYPE = pd.CategoricalDtype(list(VARIABLES))
 
 
 class Labels(NamedTuple):
@@ -42,6 +40,33 @@ class Records:
     rules: tuple[str, ...]
     labels: dict[str, Labels] = field(default_factory=dict)
     set_aside: Counter[str] = field(default_factory=Counter)
+    rows_read: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def without_backward_stays(self) -> "Records":
+        """Leave out the stays that end before they begin, and say so."""
+        kept = (self.stays["end"] >= self.stays["start"]).to_numpy()
+        if kept.all():
+            return self
+        if not kept.any():
+            raise InputError("Every stay ends before it begins. Check the admission and discharge.")
+        number, rows = np.cumsum(kept) - 1, self.measurements[kept[self.measurements["stay"]]]
+        labels = {
+            task: each._replace(
+                stay=number[each.stay][own], start=each.start[own], end=each.end[own]
+            )
+            for task, each in self.labels.items()
+            for own in [kept[each.stay]]
+        }
+        return replace(
+            self,
+            stays=self.stays[kept].reset_index(drop=True),
+            measurements=rows.assign(stay=number[rows["stay"]]),
+            labels=labels,
+            set_aside=self.set_aside
+            + Counter({"values outside an ICU stay": len(self.measurements) - len(rows)}),
+            notes=(*self.notes, f"Stays left out, which end before they begin: {(~kept).sum():,}."),
+        )
 
 
 def measured(
@@ -50,11 +75,10 @@ def measured(
     """Rows of the long table. A `fallback` (a cuff pressure) yields to others of its time."""
     value = np.asarray(value, np.float32)
     known = ~np.isnan(value)
-    codes = np.full(known.sum(), VARIABLE_TYPE.categories.get_loc(variable), np.int8)
     columns = {
         "stay": stay[known],
         "hours": np.broadcast_to(np.asarray(hours, np.float64), value.shape)[known],
-        "variable": pd.Categorical.from_codes(codes, dtype=VARIABLE_TYPE),
+        "variable": pd.Categorical.from_codes(np.zeros(known.sum(), np.int8), pd.Index([variable])),
         "value": value[known],
         "fallback": fallback,
     }
@@ -64,4 +88,7 @@ def measured(
 def long_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
     if not (filled := [part for part in parts if len(part)]):
         raise InputError("The files hold no value of any known variable. Check the format.")
-    return pd.concat(filled, ignore_index=True)
+    own = {name for part in filled for name in part["variable"].cat.categories} - VARIABLES.keys()
+    names = [*VARIABLES, *sorted(own)]
+    parts = (part.assign(variable=part["variable"].cat.set_categories(names)) for part in filled)
+    return pd.concat(parts, ignore_index=True)

@@ -1,6 +1,7 @@
 """What can be predicted: each task's event, step and horizon."""
 
 from dataclasses import replace
+from typing import Any
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
@@ -8,7 +9,15 @@ from dsa_core.cohorts.rules import Criterion, Rule
 from dsa_core.cohorts.values import Values
 from dsa_core.errors import InputError
 from dsa_core.storage import Record
-from dsa_core.timeline import LONGEST_STAY_HOURS, Events, Timeline, horizon_in_steps
+from dsa_core.timeline import (
+    LONGEST_STAY_HOURS,
+    SAME_TIME_HOURS,
+    Events,
+    Timeline,
+    horizon_in_steps,
+)
+
+MOST_HORIZONS = 2016
 
 
 class Task(Record):
@@ -124,7 +133,35 @@ HOW_TO_GET_SEPSIS_LABELS = (
 )
 
 
-def find_task(name: str) -> Task:
-    if name not in TASKS:
-        raise InputError(f"There is no task {name}. Choose one of: {', '.join(TASKS)}.")
-    return TASKS[name]
+def choose_task(
+    name: str,
+    step_hours: float | None = None,
+    horizon_hours: float | None = None,
+    own_events: bool = False,
+) -> Task:
+    """A built-in task, on another grid if one is given. With `own_events`, any name will do."""
+    if name not in TASKS and not (own_events and name.strip()):
+        raise InputError(
+            f"There is no task {name}. Give an events table, or choose one of: {', '.join(TASKS)}."
+        )
+    usual = TASKS.get(name) or Task(
+        name=name, event=name, definition="", step_hours=1, horizon_hours=12
+    )
+    changes: dict[str, Any] = {"definition": "As listed in the events table."} if own_events else {}
+    if step_hours is not None:
+        if not 1 / 60 - SAME_TIME_HOURS <= step_hours <= 24:
+            raise InputError("The step must be from one minute to 24 h.")
+        # 0.0833 h is five minutes.
+        changes["step_hours"] = (
+            round(60 * step_hours) / 60
+            if abs(60 * step_hours - round(60 * step_hours)) < 0.03
+            else step_hours
+        )
+    task = usual.model_copy(
+        update=changes | ({} if horizon_hours is None else {"horizon_hours": horizon_hours})
+    )
+    if task.horizon > MOST_HORIZONS:
+        raise InputError(
+            f"The horizon may be at most {MOST_HORIZONS:,} steps. Choose a longer step."
+        )
+    return task

@@ -66,9 +66,14 @@ VARIABLES = {
 }
 
 
+def variable_named(name: str) -> Variable:
+    """A variable outside the vocabulary has no unit, and any value is possible."""
+    return VARIABLES.get(name) or Variable(name, "", -1e38, 1e38)
+
+
 def label_of(name: str) -> str:
-    return VARIABLES[name].label if name in VARIABLES else name
+    return variable_named(name).label
 
 
 def unit_of(name: str) -> str:
-    return VARIABLES[name].unit if name in VARIABLES else ""
+    return variable_named(name).unit

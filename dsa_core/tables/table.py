@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from dsa_core.errors import InputError
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
+_TRUTHS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 # What a spreadsheet would run as a formula. Such text is written behind an apostrophe.
 FORMULA = r"'*[=+\-@\t\r]"
 
@@ -37,6 +39,8 @@ class Table:
     frame: pd.DataFrame
     # True where the file's form (semicolons) shows that a comma is the decimal mark.
     decimal_comma: bool = False
+    # By column: its header as the file spells it.
+    headers: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -58,7 +62,38 @@ class Table:
             cell = self.frame[column].iloc[position]
             shown = "" if pd.isna(cell) or not str(cell).strip() else f" {str(cell)[:40]!r}"
             row = self.frame.index[position]
-            raise InputError(f"{self.path}, row {row}: {column}{shown} {cause}.")
+            raise InputError(
+                f"{self.path}, row {row}: {column}{shown} "
+                f"{cause}{'' if cause.endswith('?') else '.'}"
+            )
+
+    def distinct(self, column: str) -> tuple[NDArray[np.int32], "Table"]:
+        """By row, a code; and by code, the cell, in the row where it first stands.
+
+        Exports repeat their cells, so parsing each once is much of their speed.
+        """
+        if column not in self._distinct:
+            codes = pd.factorize(self.frame[column], use_na_sentinel=False)[0].astype(np.int32)
+            first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+            self._distinct[column] = codes, replace(self, frame=self.frame[[column]].iloc[first])
+        return self._distinct[column]
+
+    @cached_property
+    def _distinct(self) -> dict[str, tuple[NDArray[np.int32], "Table"]]:
+        return {}
+
+    def readings(self, column: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Cells as measurements, and which are unreadable. "<0.5" is 0.5, and "yes" is 1."""
+        if self.frame[column].dtype.kind in "fiub":
+            values = self.frame[column].to_numpy(np.float64, na_value=np.nan)
+            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
+        text = self._typed(column).str.lower().str.replace(r"^(?:[<>]=?|[≤≥])\s*", "", regex=True)
+        text = text.replace(_TRUTHS)
+        unreadable = text.notna() & ~text.str.replace(
+            r"(\d),(\d)", r"\1\2", regex=True
+        ).str.fullmatch(_NUMBER)
+        values = _cast(self._with_points(column, text.mask(unreadable)))
+        return np.where(np.isinf(values), np.nan, values), unreadable.to_numpy() | np.isinf(values)
 
     def text(self, column: str, *, required: bool = True) -> pd.Series:
         """Cells as trimmed text, with "" for an empty one."""
@@ -77,21 +112,24 @@ class Table:
         if cells.dtype.kind in "fiub":
             values = cells.to_numpy(np.float64, na_value=np.nan)
         elif self.decimal_comma:
-            values = _cast(self._plain_numbers(column))
+            values = _cast(self._with_points(column, self._typed(column)))
         else:
             try:
                 values = _cast(cells)
             except pa.ArrowException:
-                values = _cast(self._plain_numbers(column))
+                values = _cast(self._with_points(column, self._typed(column)))
         self.refuse(np.isinf(values), column, "is not a finite number")
         if required:
             self.refuse(np.isnan(values), column, "is missing: give a number")
         return values
 
-    def _plain_numbers(self, column: str) -> pd.Series:
-        """Numbers as people type them, respelled as a program would write them."""
+    def _typed(self, column: str) -> pd.Series:
+        """Cells in plain characters, with NaN for the usual ways to write "missing"."""
         text = self.text(column, required=False).str.normalize("NFKC").str.replace("−", "-")
-        text = text.mask(text.str.lower().isin(_MISSING))
+        return text.mask(text.str.lower().isin(_MISSING))
+
+    def _with_points(self, column: str, text: pd.Series) -> pd.Series:
+        """Numbers as people type them, respelled as a program would write them."""
         comma, point = (text.str.contains(mark, regex=False) for mark in ",.")
         # Such as 1,200 in a file of decimal points, or 1.200 in a file of decimal commas.
         foreign = point if self.decimal_comma else comma

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from dsa_core.cohorts.cohort import ELIGIBLE, Cohort, Description, ImportReport
-from dsa_core.cohorts.tasks import CIRCULATORY_5MIN, DECOMPENSATION, VENTILATION_5MIN, Task
+from dsa_core.cohorts.tasks import CIRCULATORY_5MIN, DECOMPENSATION, TASKS, VENTILATION_5MIN, Task
 from dsa_core.cohorts.values import Column, OnDisk, by_block
 from dsa_core.errors import InputError
 from dsa_core.timeline import Events, Floats, Ints, Timeline, ranges
@@ -39,6 +39,8 @@ def read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
         raise InputError(
             f"This format has no task {task.name}. Choose one of: {', '.join(_LABEL_NAMES)}."
         )
+    if task != TASKS[task.name]:
+        raise InputError("These files are already on a grid. Leave out --step and --horizon.")
     path = _one_file(paths)
     timelines, stays, places, rows_before = [], [], [], 0
     with _opened(path) as root:
@@ -70,7 +72,7 @@ def read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
     timeline = Timeline.joined(timelines)
     report = ImportReport(used=timeline.steps * len(names))
     description = Description(
-        source=f"{_SOURCE} ({'MIMIC-III' if task == DECOMPENSATION else 'HiRID'})",
+        source=f"{_SOURCE} ({'MIMIC-III' if task.name == DECOMPENSATION.name else 'HiRID'})",
         command=command,
         task=task,
         labels=(task.name,),

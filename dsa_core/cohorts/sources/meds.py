@@ -1,4 +1,4 @@
-"""MIMIC-IV in the Medical Event Data Standard: Parquet shards of (subject, time, code, value)."""
+"""The Medical Event Data Standard: Parquet shards of (subject, time, code, value)."""
 
 import io
 from collections import Counter
@@ -10,11 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
+from dsa_core.cohorts.exports.sheets import Export, Sheet
+from dsa_core.cohorts.mapping import Mapping
 from dsa_core.cohorts.records import Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
 from dsa_core.cohorts.sources.mimic_codes import GCS_PARTS, SURGICAL_UNIT, meaning_of
 from dsa_core.cohorts.tasks import CIRCULATORY, VENTILATION
+from dsa_core.cohorts.units import Conversion, units_of
 from dsa_core.errors import InputError, first_line
+from dsa_core.tables import Table
 
 _COLUMNS = {
     "subject_id": pa.large_string(),
@@ -28,26 +32,20 @@ _HOUR = pd.Timedelta(hours=1)
 
 
 def read(paths: Sequence[Path]) -> Records:
+    """MIMIC-IV, by the built-in code map."""
     milestones, charted, splits = [], [], dict[str, str]()
     set_aside: Counter[str] = Counter()
-    for place, content in find_files(paths, r"[^/]+\.parquet", "MEDS Parquet files"):
-        if place.endswith("subject_splits.parquet"):
-            table = _read_parquet(
-                place, content, dict.fromkeys(["subject_id", "split"], pa.string())
-            )
-            splits |= dict(zip(table["subject_id"], table["split"].map(_SPLITS), strict=True))
-        elif _is_shard(place, content):
-            rows = _read_parquet(place, content, _COLUMNS, optional="icustay_id")
-            mapped = rows["code"].isin([c for c in rows["code"].dropna().unique() if meaning_of(c)])
-            milestone = rows["code"].str.match(_MILESTONES)
-            milestones.append(rows[milestone])
-            charted.append(rows.loc[mapped, list(_COLUMNS)])
-            set_aside["values outside the vocabulary"] += int((~mapped & ~milestone).sum())
+    for rows in _shards(paths, splits):
+        mapped = rows["code"].isin([c for c in rows["code"].dropna().unique() if meaning_of(c)])
+        milestone = rows["code"].str.match(_MILESTONES)
+        milestones.append(rows[milestone])
+        charted.append(rows.loc[mapped, list(_COLUMNS)])
+        set_aside["values outside the vocabulary"] += int((~mapped & ~milestone).sum())
 
     if not any(rows["code"].str.startswith("ICU_ADMISSION").any() for rows in milestones):
         raise InputError(
-            f"{', '.join(map(str, paths))} holds no ICU_ADMISSION code. Give MIMIC-IV in MEDS "
-            "form, with its ICU module."
+            f"{', '.join(map(str, paths))} holds no ICU_ADMISSION code. For data other than "
+            "MIMIC-IV with its ICU module, give a code map (--code-map)."
         )
     events = pd.concat(milestones).drop_duplicates()
     rows = pd.concat(charted, ignore_index=True)
@@ -61,6 +59,96 @@ def read(paths: Sequence[Path]) -> Records:
         (CIRCULATORY.name, VENTILATION.name),
         set_aside=set_aside,
     )
+
+
+def read_mapped(paths: Sequence[Path], mapping: Mapping) -> Export:
+    """Any MEDS data set. A name in `mapping` stands for that code and the codes under it.
+
+    Codes that mean `admission` and `discharge` bound the stays, which are otherwise whole records.
+    Those that mean `event` are events. A code without a number, such as GENDER//F, has its last
+    part as its value.
+    """
+    splits, kept = dict[str, str](), []
+    for rows in _shards(paths, splits):
+        codes = rows["code"].dropna().unique()
+        name = {
+            code: name
+            for name in sorted(mapping.names, key=len)
+            for code in codes
+            if f"{code}//".startswith(f"{name}//")
+        }
+        kept.append(
+            rows.assign(name=rows["code"].map(name).astype("str")).dropna(
+                subset=["subject_id", "name"]
+            )
+        )
+    if not sum(map(len, kept)):
+        raise InputError(
+            f"{', '.join(map(str, paths))} holds none of the code map's codes. Check the map."
+        )
+    rows = pd.concat(kept, ignore_index=True)
+    meant = rows["name"].map(mapping.names)
+    is_value = ~meant.isin(["admission", "discharge", "event"])
+
+    bounds = rows[~is_value].assign(
+        code=meant.map({"admission": "ICU_ADMISSION", "discharge": "ICU_DISCHARGE"}).astype("str")
+    )
+    if not (meant == "admission").any():
+        whole = (
+            rows[is_value]
+            .groupby("subject_id")["time"]
+            .agg(ICU_ADMISSION="min", ICU_DISCHARGE="max")
+        )
+        bounds = whole.reset_index().melt("subject_id", var_name="code", value_name="time")
+    stays = _stays(bounds, rows[is_value])
+    discharge = (stays["time"] + stays["end"] * _HOUR).dt.round("ms").mask(stays["censored"])
+    values = rows[is_value].assign(
+        value=rows["numeric_value"]
+        .astype("str")
+        .fillna(rows["code"].str.replace(r".*//", "", regex=True))
+    )
+    # What has no time describes the patient, and is known at each admission.
+    timeless = (
+        values[values["time"].isna()].drop(columns="time").merge(stays[["subject_id", "time"]])
+    )
+    values = pd.concat([values.dropna(subset="time"), timeless])
+
+    def sheet(frame: pd.DataFrame, **roles: str) -> Sheet:
+        table = Table(
+            paths[0],
+            frame[list(roles.values())].reset_index(drop=True),
+            headers={c: c for c in roles.values()},
+        )
+        return Sheet(table, roles)
+
+    listed = stays.assign(discharge=discharge, split=stays["subject_id"].map(splits))
+    return Export(
+        [sheet(values, patient_id="subject_id", time="time", variable="name", value="value")],
+        [
+            sheet(
+                listed,
+                stay_id="stay_id",
+                patient_id="subject_id",
+                admission="time",
+                discharge="discharge",
+                split="split",
+            )
+        ],
+        [sheet(rows[meant == "event"], patient_id="subject_id", start="time")]
+        * ("event" in mapping.names.values()),
+    )
+
+
+def _shards(paths: Sequence[Path], splits: dict[str, str]) -> Iterator[pd.DataFrame]:
+    """Each shard's rows. The data set's own splits, if it has any, are added to `splits`."""
+    for place, content in find_files(paths, r"[^/]+\.parquet", "MEDS Parquet files"):
+        if place.endswith("subject_splits.parquet"):
+            table = _read_parquet(
+                place, content, dict.fromkeys(["subject_id", "split"], pa.string())
+            )
+            splits |= dict(zip(table["subject_id"], table["split"].map(_SPLITS), strict=True))
+        elif _is_shard(place, content):
+            yield _read_parquet(place, content, _COLUMNS, optional="icustay_id")
 
 
 def _open(place: str, content: bytes) -> pyarrow.parquet.ParquetFile:
@@ -167,7 +255,8 @@ def _measurements(
     for code, group in placed.groupby("code"):
         meaning = meaning_of(str(code))
         assert meaning
-        value = (group["numeric_value"] + meaning.offset) * meaning.scale
+        scale, offset = units_of(meaning.variable)[meaning.unit] if meaning.unit else Conversion()
+        value = (group["numeric_value"] + offset) * scale
         if meaning.constant is not None:
             value = pd.Series(meaning.constant, group.index)
         set_aside["entries without a number"] += int(value.isna().sum())

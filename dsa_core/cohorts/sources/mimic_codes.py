@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 
 class Meaning(NamedTuple):
-    """A code's values are `variable`, once they are shifted by `offset` and then scaled."""
-
     variable: str
-    scale: float = 1
-    offset: float = 0
+    # Where it is not the vocabulary's own.
+    unit: str = ""
     fallback: bool = False
     # For a code that carries no number, such as the start of a procedure.
     constant: float | None = None
@@ -66,14 +64,20 @@ _ITEMS = {item: Meaning(name) for name, items in _PLAIN.items() for item in item
     220181: Meaning("map", fallback=True),
     220179: Meaning("sbp", fallback=True),
     220180: Meaning("dbp", fallback=True),
-    223761: Meaning("temperature", scale=5 / 9, offset=-32),
-    223835: Meaning("fio2", scale=1 / 100),
+    223761: Meaning("temperature", "°F"),
+    223835: Meaning("fio2", "%"),
 }
 _WHOLE_CODES = {
     "PROCEDURE//START//225792": Meaning("ventilated", constant=1),
     "PROCEDURE//END//225792": Meaning("ventilated", constant=0),
 }
 SURGICAL_UNIT = r"//(?!Medical/).*(?:Surgical|SICU|CVICU)"
+
+
+def item_named(name: str) -> Meaning | None:
+    """The variable of a bare item number, as MIMIC-IV's own tables have it."""
+    meaning = _ITEMS.get(int(name)) if name.isdecimal() else None
+    return None if meaning and meaning.variable in GCS_PARTS else meaning
 
 
 def meaning_of(code: str) -> Meaning | None:

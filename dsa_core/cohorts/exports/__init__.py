@@ -1,0 +1,1 @@
+"""A hospital's own tables of measurements, stays and events, as `Records`."""

@@ -1,0 +1,1 @@
+"""What follows an import: its report, how it differs from a model's training, and training jobs."""
