@@ -20,19 +20,21 @@ def predict(
     """Write the hazards, or the single score, for every step of every stay."""
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.errors import InputError
+    from dsa_core.intake.shift import shift_notes
     from dsa_core.score_files import events_frame, scores_frame
-    from dsa_core.survival.model import Model
+    from dsa_core.survival.own_score import open_model
     from dsa_core.tables import check_table_path, write_pieces, write_table
 
     check_table_path(out, overwrite)
-    loaded = Model.load(model)
-    stays = loaded.adapt(Cohort.load(cohort))
+    stays = Cohort.load(cohort)
+    loaded = open_model(model, stays)
+    stays = loaded.adapt(stays)
     if events_out:
         if events_out.resolve() == out.resolve():
             raise InputError("--out and --events-out name the same file. Give two.")
         check_table_path(events_out, overwrite)
         stays.require_labels()
-    for caveat in loaded.caveats(stays):
+    for caveat in [*loaded.caveats(stays), *shift_notes(loaded, stays)]:
         note(caveat)
     with progress_bar() as progress:
         pieces, single = (

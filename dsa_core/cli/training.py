@@ -17,8 +17,11 @@ def train(
     cohorts: Annotated[list[str], typer.Argument(metavar="COHORT...", help="Cohorts of one task.")],
     out: Destination,
     objective: Annotated[
-        str, typer.Option(help="survtls, survival, eep, tls or lightgbm.")
-    ] = "survtls",
+        str | None, typer.Option(help="survtls (the default), survival, eep, tls or lightgbm.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune a copy of this model.")
+    ] = None,
     preset: Preset = "default",
     device: Device = "auto",
     seed: Seed = 0,
@@ -54,18 +57,22 @@ def train(
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.locations import MODELS
     from dsa_core.storage import check_free
-    from dsa_core.survival.settings import Settings, settings_for
+    from dsa_core.survival.fitting import fit
+    from dsa_core.survival.model import Model
+    from dsa_core.survival.settings import Settings, fine_tuning, settings_for
 
     folder = MODELS.destination(out)
     check_free(folder, overwrite, MODELS.marker)
     loaded = [Cohort.load(name) for name in cohorts]
     given = {name: context.params[name] for name in Settings.model_fields}
-    settings = settings_for(loaded[0].task, preset, **given)
-
-    from dsa_core.survival.fitting import fit
-
+    start = Model.load(base) if base else None
+    settings = (
+        fine_tuning(start.card.settings, **given)
+        if start
+        else settings_for(loaded[0].task, preset, **given)
+    )
     with progress_bar() as progress:
-        model = fit(loaded, settings, device=device, progress=progress)
+        model = fit(loaded, settings, base=start, device=device, progress=progress)
     model.save(folder, overwrite)
     if as_json:
         print_json(

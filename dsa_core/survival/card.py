@@ -41,10 +41,20 @@ class Data(Record):
     calibration: Calibration | None = None
 
 
+class Base(Record):
+    """The model that another was fine-tuned from."""
+
+    name: str
+    simulated: bool
+
+
 class Card(Document):
     task: Task
     variables: tuple[str, ...]
+    # By variable: how often a patient-day it was measured in the training stays.
+    per_day: dict[str, float] = Field(default_factory=dict)
     data: tuple[Data, ...]
+    base: Base | None = None
     split: str = SPLIT_RULE
     settings: Settings
     trained_on: str
@@ -57,7 +67,7 @@ class Card(Document):
 
     @property
     def simulated(self) -> bool:
-        return any(data.simulated for data in self.data)
+        return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
 
     @classmethod
     def of(cls, folder: Path) -> Self:

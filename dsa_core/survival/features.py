@@ -142,3 +142,13 @@ def _fill_channels(ranks: Floats, lengths: Ints, step_hours: float, features: Fl
                     features[t, at + RATE] = 0.5 * np.log1p(count)
                     usual = latest + (usual - latest) * trend_decay
         start += length
+
+
+def measured_per_day(cohorts: Sequence[Cohort], variables: Sequence[str]) -> dict[str, float]:
+    """By variable: at how many steps of a patient-day it has a new value."""
+    days = sum(cohort.timeline.steps * cohort.timeline.step_hours for cohort in cohorts) / 24
+    counts = {
+        name: sum(int(np.isfinite(c.values[name]).sum()) for c in cohorts if name in c.values)
+        for name in variables
+    }
+    return {name: float(f"{count / days:.3g}") for name, count in counts.items()}

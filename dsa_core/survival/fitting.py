@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +17,12 @@ from dsa_core.cohorts.splits import SPLITS
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
 from dsa_core.survival.calibration import calibration, logit_shift
-from dsa_core.survival.card import Card, Data
-from dsa_core.survival.features import Encoder
+from dsa_core.survival.card import Base, Card, Data
+from dsa_core.survival.features import Encoder, measured_per_day
+from dsa_core.survival.lesson import Lesson, LossReport, unreported
 from dsa_core.survival.model import Model, predictor_for
 from dsa_core.survival.networks import Networks
-from dsa_core.survival.settings import Settings, settings_for
+from dsa_core.survival.settings import Settings, fine_tuning, settings_for
 from dsa_core.timeline import Timeline
 
 
@@ -28,10 +30,18 @@ def fit(
     cohorts: Sequence[Cohort],
     settings: Settings | None = None,
     *,
+    base: Model | None = None,
     device: str = "auto",
     progress: Progress = silent,
+    on_loss: LossReport = unreported,
 ) -> Model:
-    model = train(cohorts, settings or settings_for(cohorts[0].task), device, progress)
+    """Train a new model or, given a `base`, fine-tune a copy of that."""
+    if base:
+        cohorts = [base.adapt(cohort) for cohort in cohorts]
+    settings = settings or (
+        fine_tuning(base.card.settings) if base else settings_for(cohorts[0].task)
+    )
+    model = train(cohorts, settings, device, progress, base, on_loss)
     return finish(model, cohorts, device, progress)
 
 
@@ -49,25 +59,36 @@ def finish(model: Model, cohorts: Sequence[Cohort], device: str, progress: Progr
     return replace(model, card=model.card.model_copy(update={"data": data}))
 
 
-def train(cohorts: Sequence[Cohort], settings: Settings, device: str, progress: Progress) -> Model:
+def train(
+    cohorts: Sequence[Cohort],
+    settings: Settings,
+    device: str,
+    progress: Progress,
+    base: Model | None = None,
+    on_loss: LossReport = unreported,
+) -> Model:
     """A model that has no policy and no test figures yet."""
     _check_tasks(cohorts)
-    kind = predictor_for(settings)
+    kind: Any = predictor_for(settings)
     trained_on = kind.device_name(device)
     progress("Preparing the stays", None)
     training, validation = _with_events(cohorts, "train"), _with_events(cohorts, "validation")
-    encoder = Encoder.fit(training)
-    predictor, histories = kind.train(encoder, training, validation, settings, device, progress)
+    encoder = base.predictor.encoder if base else Encoder.fit(training)
+    lesson = Lesson(encoder, training, validation, settings, device, progress, on_loss)
+    predictor, histories = kind.train(lesson, base and base.predictor)
     card = Card(
         task=encoder.task,
         variables=encoder.variables,
+        per_day=measured_per_day(training, encoder.variables),
         data=(),
+        base=base and Base(name=base.name, simulated=base.card.simulated),
         settings=settings,
         trained_on=trained_on,
         validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for losses in histories),
-        command=_command(cohorts, settings),
+        command=_command(cohorts, settings, base),
     )
-    seen = np.unique(np.concatenate([part.patients() for part in training + validation]))
+    patients = [part.patients() for part in training + validation] + ([base.seen] if base else [])
+    seen = np.unique(np.concatenate(patients))
     return Model(encoder.task.name, card, Policy(), predictor, seen)
 
 
@@ -118,9 +139,10 @@ def _describe(model: Model, cohort: Cohort, device: str) -> Data:
     )
 
 
-def _command(cohorts: Sequence[Cohort], settings: Settings) -> str:
+def _command(cohorts: Sequence[Cohort], settings: Settings, base: Model | None) -> str:
     """The command that trains this model again. Every setting that it used is spelled out."""
     words = ["dsa", "train", *(cohort.name for cohort in cohorts)]
+    words += ["--from", base.name] if base else []
     for name, value in settings:
         option = name.replace("_", "-")
         if value is None or (

@@ -1,7 +1,7 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -57,6 +57,9 @@ class Model:
             )
         if task.agrees_with(other):
             return cohort
+        if task.name == other.name:
+            # Events do not depend on the horizon.
+            return replace(cohort, description=description.model_copy(update={"task": task}))
         # Real stays whose source has no label for this event can still be replayed.
         replay = task.name not in description.labels and not (
             description.simulated or description.scaled

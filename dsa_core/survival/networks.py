@@ -1,7 +1,6 @@
 """Trained networks as a model's predictor."""
 
 import copy
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 
 from dsa_core.cohorts.cohort import Cohort
-from dsa_core.progress import Progress
 from dsa_core.survival import devices
 from dsa_core.survival.batches import Room, by_length, padded
 from dsa_core.survival.examples import Examples
 from dsa_core.survival.features import Encoder
+from dsa_core.survival.lesson import Lesson
 from dsa_core.survival.network import Network
 from dsa_core.survival.settings import Settings
 from dsa_core.survival.training import train_network
@@ -34,22 +33,16 @@ class Networks:
     members: torch.nn.ModuleList
 
     @classmethod
-    def train(
-        cls,
-        encoder: Encoder,
-        training: Sequence[Cohort],
-        validation: Sequence[Cohort],
-        settings: Settings,
-        device: str,
-        progress: Progress,
-    ) -> tuple[Self, list[list[float]]]:
+    def train(cls, lesson: Lesson, start: Self | None) -> tuple[Self, list[list[float]]]:
         """The networks, and by member the validation loss after each epoch."""
-        chosen = devices.choose(device)
+        encoder, settings, device = lesson.encoder, lesson.settings, devices.choose(lesson.device)
         taught, checked = (
-            Examples(part, encoder, settings, chosen) for part in (training, validation)
+            Examples(part, encoder, settings, device)
+            for part in (lesson.training, lesson.validation)
         )
         trained = [
-            train_network(taught, checked, settings, n, progress) for n in range(settings.members)
+            train_network(taught, checked, lesson, member, start.members[member] if start else None)
+            for member in range(settings.members)
         ]
         members = torch.nn.ModuleList(network for network, _ in trained)
         return cls(encoder, members), [losses for _, losses in trained]

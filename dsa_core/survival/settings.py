@@ -99,8 +99,24 @@ def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
     """A preset, fitted to the task, and over it whatever is given and is not None."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset}. Choose one of: {', '.join(PRESETS)}.")
-    own = {name: value for name, value in given.items() if value is not None}
     # Stays on a finer grid are longer, and a batch needs several of them.
     batch: dict[str, Any] = {"batch_steps": 8192} if task.step_hours < 0.5 else {}
     with checking("Settings"):
-        return Settings(**batch | _SMOOTHING.get(task.event, {}) | PRESETS[preset] | own)
+        return Settings(**batch | _SMOOTHING.get(task.event, {}) | PRESETS[preset] | _said(given))
+
+
+def fine_tuning(base: Settings, **given: Any) -> Settings:
+    """The base's settings with smaller steps, and over them whatever is given and is not None."""
+    gentle = {"learning_rate": base.learning_rate / 4, "truncation": "horizon"}
+    with checking("Settings"):
+        settings = Settings(**base.model_dump() | gentle | _said(given))
+    for name in ("objective", "members", "hidden", "layers", "plain"):
+        if getattr(settings, name) != getattr(base, name):
+            raise InputError(f"Fine-tuning keeps the model's {name}. Leave out --{name}.")
+    if settings.truncation != "horizon":
+        raise InputError("Fine-tuning trains up to the horizon. Leave out --truncation.")
+    return settings
+
+
+def _said(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value is not None}

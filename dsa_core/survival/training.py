@@ -10,9 +10,9 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from dsa_core.errors import InputError
-from dsa_core.progress import Progress
 from dsa_core.survival.batches import Room, by_length
 from dsa_core.survival.examples import Examples
+from dsa_core.survival.lesson import Lesson
 from dsa_core.survival.losses import TrainingLoss, objective_loss
 from dsa_core.survival.network import Network
 from dsa_core.survival.settings import Settings
@@ -64,32 +64,40 @@ class Trainer:
 
 
 def train_network(
-    training: Examples, validation: Examples, settings: Settings, member: int, progress: Progress
+    training: Examples, validation: Examples, lesson: Lesson, member: int, start: nn.Module | None
 ) -> tuple[Network, list[float]]:
-    """The network with the lowest validation loss, and that loss after each epoch."""
+    """The network with the lowest validation loss, and that loss after each epoch.
+
+    With a `start`, the first loss is its own, so that fine-tuning never ends with a worse network.
+    """
+    settings = lesson.settings
     rng = np.random.default_rng([settings.seed, member])
     torch.manual_seed(rng.integers(2**63))
     trainer = Trainer(training, settings)
+    if start:
+        trainer.network.load_state_dict(start.state_dict())
     network, span = trainer.network, settings.averaging * len(training.batches(settings))
     average = get_ema_multi_avg_fn(math.exp(-1 / span) if span else 0)
     averaged = AveragedModel(network, training.device, multi_avg_fn=average).eval()
 
-    best, losses = network.state_dict(), list[float]()
+    best = copy.deepcopy(network.state_dict())
+    losses = [_validation_loss(averaged, validation, trainer.targets, settings)] if start else []
     for epoch in range(settings.epochs):
         doing = f"Network {member + 1} of {settings.members}, epoch {epoch + 1}"
         doing += f" (validation loss {losses[-1]:.5f})" if losses else ""
         batches = training.batches(settings, rng)
         for done, stays in enumerate(batches):
-            progress(doing, done / len(batches))
+            lesson.progress(doing, done / len(batches))
             trainer.update(stays)
             averaged.update_parameters(network)
 
         losses.append(_validation_loss(averaged, validation, trainer.targets, settings))
         if not math.isfinite(losses[-1]):
             raise InputError("Training diverged. Try a lower learning rate.")
+        lesson.on_loss(member, losses)
         if losses[-1] == min(losses):
             best = copy.deepcopy(averaged.module.state_dict())
-        elif epoch - np.argmin(losses) >= settings.patience:
+        elif len(losses) - 1 - np.argmin(losses) >= settings.patience:
             break
     network.load_state_dict(best)
     network.keep_outputs(1 if settings.single_score else training.task.horizon)

@@ -10,8 +10,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dsa_core.cohorts.cohort import Cohort
-from dsa_core.progress import Progress
 from dsa_core.survival.features import CHANNELS, FRESH, RANK, Encoder
+from dsa_core.survival.lesson import Lesson
 from dsa_core.survival.settings import Settings
 from dsa_core.timeline import Floats, Ints, whole_steps
 
@@ -47,34 +47,32 @@ class Trees:
     booster: "lightgbm.Booster"
 
     @classmethod
-    def train(
-        cls,
-        encoder: Encoder,
-        training: Sequence[Cohort],
-        validation: Sequence[Cohort],
-        settings: Settings,
-        device: str,
-        progress: Progress,
-    ) -> tuple[Self, list[list[float]]]:
-        """The trees, and the validation loss after every tenth."""
+    def train(cls, lesson: Lesson, start: Self | None) -> tuple[Self, list[list[float]]]:
+        """The trees, and the validation loss after every tenth new one."""
         import lightgbm
 
-        rng, history = np.random.default_rng(settings.seed), dict[str, dict[str, list[float]]]()
+        rng, losses = np.random.default_rng(lesson.settings.seed), list[float]()
+
+        def report(state: "lightgbm.callback.CallbackEnv") -> None:
+            grown = state.iteration - state.begin_iteration
+            lesson.progress("Growing trees", grown / _MOST_TREES)
+            if grown % 10 == 0 and state.evaluation_result_list:
+                losses.append(state.evaluation_result_list[0][2])
+                lesson.on_loss(0, losses)
+
         taught, checked = (
-            lightgbm.Dataset(*_sample(encoder, part, rng)) for part in (training, validation)
+            lightgbm.Dataset(*_sample(lesson.encoder, part, rng))
+            for part in (lesson.training, lesson.validation)
         )
         booster = lightgbm.train(
-            _PARAMETERS | {"seed": settings.seed},
+            _PARAMETERS | {"seed": lesson.settings.seed},
             taught,
             _MOST_TREES,
             valid_sets=[checked],
-            callbacks=[
-                lightgbm.early_stopping(_PATIENCE, verbose=False),
-                lightgbm.record_evaluation(history),
-                lambda state: progress("Growing trees", state.iteration / _MOST_TREES),
-            ],
+            init_model=start.booster if start else None,
+            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False), report],
         )
-        return cls(encoder, booster), [history["valid_0"]["binary_logloss"][::10]]
+        return cls(lesson.encoder, booster), [losses]
 
     @staticmethod
     def device_name(device: str) -> str:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from dsa_core import Cohort, InputError, Model, Settings, fit
 from dsa_core.survival.examples import Examples
 from dsa_core.survival.features import Encoder
 from dsa_core.survival.network import Network
-from dsa_core.survival.settings import settings_for
+from dsa_core.survival.settings import fine_tuning, settings_for
 from dsa_core.survival.training import Trainer
 
 
@@ -85,3 +87,35 @@ def test_running_out_of_memory_splits_a_batch_and_changes_nothing(sample, monkey
     hold_at_most(monkeypatch, 10)
     with pytest.raises(InputError, match="--device cpu"):
         results()
+
+
+def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
+    base = Model.load("ventilation")
+    before = base.predict(sample, "cpu")
+    tuned = fit(
+        [sample],
+        fine_tuning(base.card.settings, epochs=1, learning_rate=1e-9),
+        base=base,
+        device="cpu",
+    )
+    np.testing.assert_allclose(tuned.predict(sample, "cpu"), before, atol=1e-4)
+    assert set(base.seen) < set(tuned.seen)
+    assert "--from ventilation" in tuned.card.command
+
+    moved = fit([sample], fine_tuning(base.card.settings, epochs=1), base=base, device="cpu")
+    assert any(after < start for start, after in moved.card.validation_loss)
+    np.testing.assert_array_equal(base.predict(sample, "cpu"), before)
+    with pytest.raises(InputError, match="keeps the model's hidden"):
+        fine_tuning(base.card.settings, hidden=8)
+
+
+def test_trees_are_fine_tuned_by_growing_more(sample):
+    base = Model.load("circulatory-lightgbm")
+    tuned = fit([sample], base=base)
+    assert tuned.predictor.booster.num_trees() > base.predictor.booster.num_trees()
+
+
+def test_a_variable_outside_the_vocabulary_is_learned_from(sample):
+    telltale = np.minimum(sample.timeline.distance, 20).astype(np.float32)
+    cohort = replace(sample, values=sample.values | {"telltale": telltale})
+    assert fit([cohort], Settings(objective="lightgbm")).card.data[0].test["step_auprc"] > 0.99

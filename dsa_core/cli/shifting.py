@@ -1,0 +1,22 @@
+"""`dsa shift`."""
+
+import typer
+
+from dsa_core.cli.options import CohortName, Device, ModelName
+from dsa_core.cli.terminal import AsJson, print_json, print_table, progress_bar
+
+
+def shift(model: ModelName, cohort: CohortName, device: Device = "auto", as_json: AsJson = False) -> None:
+    """Show how a cohort's inputs, and the model's calibration on it, differ from training."""
+    from dsa_core.intake.shift import input_shifts, shift_notes, shift_report, shifts_in_words
+    from dsa_core.workbench.review import Review
+
+    with progress_bar() as progress:
+        review = Review.open(model, cohort, "unseen", device, progress)
+    if as_json:
+        print_json(shift_report(review.model, review.cohort, review.forecast))
+        return
+    if rows := shifts_in_words(input_shifts(review.model, review.cohort)):
+        print_table((list(row.values()) for row in rows), list(rows[0]))
+    notes = shift_notes(review.model, review.cohort, review.forecast)
+    typer.echo("\n".join([review.which_stays, *review.caveats, *notes]))

@@ -1,0 +1,127 @@
+"""How a cohort differs from a model's training: in its inputs, and in the model's calibration."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dsa_core.alarms.forecast import Forecast
+from dsa_core.cohorts.cohort import Cohort
+from dsa_core.cohorts.variables import label_of, unit_of, variable_named
+from dsa_core.numerals import DASH, percent
+from dsa_core.survival.calibration import calibration
+from dsa_core.survival.features import measured_per_day
+from dsa_core.survival.model import Model
+
+# An input stands out if its median has left the training values' middle half, or if it is measured
+# this many times more or less often.
+_RATE_FACTOR = 3
+_ENOUGH_VALUES = 20
+
+
+class InputShift(NamedTuple):
+    variable: str
+    # The quartiles of its values, or None if it is never measured.
+    training: tuple[float, ...]
+    here: tuple[float, ...] | None
+    training_per_day: float | None
+    here_per_day: float
+    remark: str
+
+
+def input_shifts(model: Model, cohort: Cohort) -> list[InputShift]:
+    """Those that stand out come first. Scaled features and a cohort's own score have none."""
+    if not model.card.data or model.predictor.encoder.scaled:
+        return []
+    encoder, shifts = model.predictor.encoder, []
+    rates = measured_per_day([cohort], encoder.variables)
+    for name, knots in zip(encoder.variables, encoder.quantiles, strict=True):
+        values = cohort.values[name] if name in cohort.values else np.empty(0)
+        values, trained, rate = (
+            values[np.isfinite(values)],
+            _quartiles(knots),
+            model.card.per_day.get(name),
+        )
+        here, remarks = _quartiles(values) if len(values) else None, []
+        if here and len(values) >= _ENOUGH_VALUES:
+            remarks += ["higher"] * (here[1] > trained[2]) + ["lower"] * (here[1] < trained[0])
+            if (
+                rate
+                and not variable_named(name).static
+                and not 1 / _RATE_FACTOR < rates[name] / rate < _RATE_FACTOR
+            ):
+                remarks.append(f"measured {'more' if rates[name] > rate else 'less'} often")
+        shifts.append(
+            InputShift(
+                name,
+                trained,
+                here,
+                rate,
+                rates[name],
+                ", ".join(remarks) if here else "never measured",
+            )
+        )
+    return sorted(shifts, key=lambda shift: (not shift.remark, shift.here is None))
+
+
+def _quartiles(values: np.ndarray) -> tuple[float, ...]:
+    return tuple(float(f"{value:.4g}") for value in np.quantile(values, [0.25, 0.5, 0.75]))
+
+
+def calibration_shift(model: Model, forecast: Forecast) -> dict[str, dict[str, float]]:
+    """By population: the mean predicted risk at the horizon, and the observed rate."""
+    if not (
+        forecast.labelled and model.card.settings.gives_risk and (here := calibration(forecast))
+    ):
+        return {}
+    found = {"these stays": here}
+    found |= {
+        f"test stays of {data.source}": data.calibration
+        for data in model.card.data
+        if data.calibration
+    }
+    return {
+        name: {"predicted": each.predicted[-1], "observed": each.observed[-1]}
+        for name, each in found.items()
+    }
+
+
+def shift_report(model: Model, cohort: Cohort, forecast: Forecast) -> dict[str, Any]:
+    inputs = [shift._asdict() for shift in input_shifts(model, cohort)]
+    return {"inputs": inputs, "calibration": calibration_shift(model, forecast)}
+
+
+def shift_notes(model: Model, cohort: Cohort, forecast: Forecast | None = None) -> list[str]:
+    """The gist, for wherever a model is run."""
+    notes = []
+    shifts = [shift for shift in input_shifts(model, cohort) if shift.remark and shift.here]
+    if shifts:
+        notes.append(
+            "Unlike in training: "
+            f"{'; '.join(f'{label_of(s.variable)} {s.remark}' for s in shifts)}."
+        )
+    if forecast and (rates := calibration_shift(model, forecast)):
+        pairs = (
+            f"{percent(each['predicted'])} against {percent(each['observed'])} on {name}"
+            for name, each in rates.items()
+        )
+        notes.append(f"Predicted against observed risk: {'; '.join(pairs)}.")
+    return notes
+
+
+def shifts_in_words(shifts: list[InputShift]) -> list[dict[str, str]]:
+    def spread(quartiles: tuple[float, ...] | None) -> str:
+        return "{1:g} ({0:g} to {2:g})".format(*quartiles) if quartiles else DASH
+
+    return [
+        {
+            "Input": f"{label_of(shift.variable)}, {unit_of(shift.variable)}".removesuffix(", "),
+            "Median in training": spread(shift.training),
+            "Median here": spread(shift.here),
+            "A day in training": DASH
+            if shift.training_per_day is None
+            else f"{shift.training_per_day:g}",
+            "A day here": f"{shift.here_per_day:g}",
+            "Stands out": shift.remark,
+        }
+        for shift in shifts
+    ]
