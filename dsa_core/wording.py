@@ -1,9 +1,11 @@
 """Figures in a clinician's words, the same in the terminal and on the page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from dsa_core.alarms.limits import BOUNDED
 from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.tally import Unit
 from dsa_core.numerals import DASH, counted, percent
 
 
@@ -25,6 +27,21 @@ class _Entry(NamedTuple):
     meaning: str
 
 
+def amount(value: float) -> str:
+    """
+    >>> amount(0.347), amount(4.26), amount(1234.5)
+    ('0.35', '4.3', '1,234')
+    """
+    return f"{value:,.{2 if abs(value) < 1 else 1 if abs(value) < 100 else 0}f}"
+
+
+_LIMITS = {
+    "max_alarms_per_shift": "{} alarms per shift",
+    "max_alarms_per_day": "{} alarms per patient-day",
+    "min_precision": "{} of alarms true",
+    "min_recall": "{} of events caught",
+    "min_lead_hours": "{} of lead time",
+}
 _ENTRIES = {
     "event_recall": _Entry(
         "Events caught",
@@ -68,6 +85,34 @@ _ENTRIES = {
         "no event caught",
         "Stays with an alarm, for each stay in which an event was caught.",
     ),
+    "alarms_per_shift": _Entry(
+        "Alarms per 12-hour shift",
+        amount,
+        "for the whole unit",
+        "no stay",
+        "Alarms per day of occupied bed time, scored or not, for the unit's occupied beds.",
+    ),
+    "patients_per_catch": _Entry(
+        "Patients seen per event caught",
+        amount,
+        "{alarmed_stays:,} stays alarmed, {caught:,} events caught",
+        "no event caught",
+        "Stays with an alarm, for each event caught. One stay can have several events.",
+    ),
+    "caught_per_month": _Entry(
+        "Events caught per month",
+        amount,
+        "an alarm in the {horizon:g} h before",
+        "no stay",
+        "Events with a true alarm, if the unit's patients are like these.",
+    ),
+    "missed_per_month": _Entry(
+        "Events missed per month",
+        amount,
+        "no alarm in that time",
+        "no stay",
+        "Events with no true alarm. Those present on arrival are not counted.",
+    ),
     "event_auprc": _Entry(
         "Alarm/Event AuPRC",
         "{:.3f}".format,
@@ -87,16 +132,80 @@ _ENTRIES = {
 
 def figures(values: Mapping[str, Any], horizon_hours: float, reason: str = "") -> list[Figure]:
     """The figures among `values`. One that is None shows a dash and its own reason, or `reason`."""
-    shown = []
+    found = []
     for name, entry in _ENTRIES.items():
         if name in values:
             value = values[name]
-            text = DASH if value is None else entry.show(value)
-            detail = (reason or entry.undefined) if value is None else entry.detail.format(**values)
-            shown.append(
+            text = shown(name, value)
+            detail = reason or entry.undefined
+            if value is not None:
+                detail = entry.detail.format(**values, horizon=horizon_hours)
+            found.append(
                 Figure(name, entry.label, text, detail, entry.meaning.format(horizon=horizon_hours))
             )
-    return shown
+    return found
+
+
+def label_of(name: str) -> str:
+    return _ENTRIES[name].label
+
+
+def shown(name: str, value: float | None) -> str:
+    return DASH if value is None else _ENTRIES[name].show(value)
+
+
+def with_interval(name: str, values: Mapping[str, Any], signed: bool = False) -> tuple[str, str]:
+    """A figure, and its 95% interval. `signed` is for differences, where shares become points.
+
+    >>> difference = {"event_recall": 0.031, "intervals": {"event_recall": [-0.01, 0.07]}}
+    >>> with_interval("event_recall", difference, signed=True)
+    ('+3.1 points', '−1.0 to +7.0')
+    """
+
+    def text(value: float) -> str:
+        if not signed:
+            return shown(name, value)
+        share = _ENTRIES[name].show is percent
+        size = f"{100 * abs(value):.1f} points" if share else shown(name, abs(value))
+        return ("−" if value < 0 else "+" if value else "") + size
+
+    if values[name] is None:
+        return DASH, _ENTRIES[name].undefined
+    ends = [text(end).split(" ")[0].rstrip("%") for end in values["intervals"][name] or ()]
+    return text(values[name]), " to ".join(ends) or "too few for an interval"
+
+
+def limits_in_words(limits: Mapping[str, float]) -> str:
+    """
+    >>> limits_in_words({"max_alarms_per_day": 0.5, "min_recall": 0.8})
+    'at most 0.5 alarms per patient-day and at least 80% of events caught'
+    """
+    parts = []
+    for name, limit in limits.items():
+        share = _ENTRIES[BOUNDED[name]].show is percent
+        size = f"{100 * limit:g}%" if share else f"{limit:g}" + " h" * name.endswith("hours")
+        parts.append(
+            f"at {'most' if name.startswith('max') else 'least'} {_LIMITS[name].format(size)}"
+        )
+    return " and ".join(parts)
+
+
+def reached_in_words(limits: Iterable[str], values: Mapping[str, Any]) -> str:
+    """The figures that those limits bound."""
+    return " and ".join(
+        _LIMITS[name].format(shown(BOUNDED[name], values[BOUNDED[name]])) for name in limits
+    )
+
+
+def unit_in_words(unit: Unit) -> str:
+    return f"{counted(unit.beds, 'bed')} at {100 * unit.occupancy:g}% occupancy"
+
+
+def ward_basis_in_words(scored_days: float, bed_days: float) -> str:
+    return (
+        "Ward figures suppose patients like these, and divide by all occupied bed time, of which "
+        f"{scored_days / bed_days:.0%} is scored. The rest has no alarms and no counted events."
+    )
 
 
 def policy_in_words(policy: Policy) -> str:

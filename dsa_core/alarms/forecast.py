@@ -82,9 +82,14 @@ class Forecast:
         timeline, steps = self.timeline.select(stays)
         return Forecast(self.risk.take(steps, axis=1), timeline, self.horizon, self.labelled)
 
+    def scoring(self, policy: Policy, alone: bool = False) -> Scoring:
+        """The scores of a policy's shape. `alone` is for a search: one core, and no cache."""
+        shape = self._priority(policy)
+        return _score(self.risk, self.windows, shape, alone) if alone else self._scoring(shape)
+
     def scores(self, policy: Policy) -> Floats:
         """By step: s = max q·F, or F(h) under the fixed-horizon policy."""
-        return self._scoring(self._priority(policy)).score
+        return self.scoring(policy).score
 
     def weights(self, policy: Policy) -> Floats:
         """By horizon: the priority q."""
@@ -96,42 +101,70 @@ class Forecast:
         return np.where(k, (k + self.horizon - len(self.risk)) * self.timeline.step_hours, np.nan)
 
     def alarms(self, policy: Policy) -> Alarms:
-        scoring = self._scoring(self._priority(policy))
-        return scoring.alarms(_threshold(policy), self._silence(policy))
+        return self.scoring(policy).alarms(_threshold(policy), self.silence_steps(policy))
 
     def metrics(self, policy: Policy, alarms: Alarms | None = None) -> Metrics:
         """The cohort's figures. Pass the policy's `alarms` if they are already at hand."""
-        return self._judged(policy).metrics(alarms or self.alarms(policy), self._silence(policy))
+        return self._judged(policy).metrics(
+            alarms or self.alarms(policy), self.silence_steps(policy)
+        )
 
     def curve(self, policy: Policy) -> Curve:
         """The exact Alarm/Event curve, down every event's top score. The threshold is ignored."""
-        return self._judged(policy).event_curve(self._silence(policy))
+        return self._judged(policy).event_curve(self.silence_steps(policy))
 
     def full_curve(self, policy: Policy) -> Curve:
         """The same figures at every distinct score, for choosing a threshold."""
-        return self._judged(policy).full_curve(self._silence(policy))
+        return self._judged(policy).full_curve(self.silence_steps(policy))
+
+    def warning_curve(self, policy: Policy) -> Curve:
+        """The same figures at every score in a warning window, where a true alarm can appear."""
+        return self._judged(policy).warning_curve(self.silence_steps(policy))
+
+    def recall_by_lead(self, policy: Policy) -> dict[str, list[float]]:
+        """By lead time: the share of events caught at least that early, and that could be."""
+        windows = self._judged(policy).windows
+        steps = np.arange(1, self.horizon + 1 if windows.events else 0)
+
+        def share(leads: np.ndarray) -> list[float]:
+            return ((len(leads) - np.searchsorted(np.sort(leads), steps)) / len(leads)).tolist()
+
+        return {
+            "hours": (steps * self.timeline.step_hours).tolist(),
+            "event_recall": share(self.alarms(policy).lead_by_event),
+            "possible": share(windows.warning[windows.steps[windows.firsts]]),
+        }
+
+    def with_threshold(self, policy: Policy, threshold: float) -> Policy:
+        """The policy at that threshold, rounded as far as it raises the same alarms."""
+        return policy.replace(threshold=self.scoring(policy).rounded(threshold))
+
+    def with_alarms(self, policy: Policy, most: int) -> Policy:
+        """The policy at the lowest threshold that raises at most that many alarms."""
+        lowest = self.scoring(policy).threshold_for(most, self.silence_steps(policy))
+        return self.with_threshold(policy, lowest)
 
     def _priority(self, policy: Policy) -> Priority | None:
         if policy.gamma is not None and self.single_score:
             raise InputError("A priority needs a hazard for each horizon. Leave out gamma.")
         return policy.priority(self.timeline.step_hours, self.horizon)
 
-    def _silence(self, policy: Policy) -> int:
+    def silence_steps(self, policy: Policy) -> int:
         return policy.silence_steps(self.timeline.step_hours)
 
     def _judged(self, policy: Policy) -> Scoring:
         if not self.labelled:
             raise InputError("These stays carry no label for this event, so they have no metrics.")
-        return self._scoring(self._priority(policy))
+        return self.scoring(policy)
 
 
-def _score(risk: Floats, windows: Windows, shape: Priority | None) -> Scoring:
+def _score(risk: Floats, windows: Windows, shape: Priority | None, alone: bool = False) -> Scoring:
     weight = weights(shape, windows.timeline.step_hours, len(risk))
     score = np.empty(risk.shape[1])
-    work = len(score) * int(np.count_nonzero(weight)) // 4
+    work = 0 if alone else len(score) * int(np.count_nonzero(weight)) // 4
     in_parts(partial(kernels.weighted_max, risk, weight, score), len(score), work)
     score.flags.writeable = False
-    return Scoring(score, windows)
+    return Scoring(score, windows, alone)
 
 
 def _threshold(policy: Policy) -> float:

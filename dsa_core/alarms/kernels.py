@@ -14,6 +14,7 @@ Small = NDArray[np.int32]
 
 # What happened at a step.
 NO_ALARM, TRUE_ALARM, FALSE_ALARM, SILENCED = range(4)
+SOUNDED = TRUE_ALARM, FALSE_ALARM
 # The rows of a tally. LEAD is the distance from an event's first true alarm, in steps.
 ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 
@@ -81,26 +82,55 @@ def raise_alarms(
 
 
 @njit(cache=True, nogil=True)
+def count_alarms(steps: Ints, episode: Ints, score: Floats, silence: int, threshold: float) -> int:
+    """The alarms among a few scored steps, which must include all that reach the threshold."""
+    alarms, last = 0, -1
+    for i in range(len(steps)):
+        if score[i] >= threshold and (
+            last < 0 or episode[i] != episode[last] or steps[i] >= steps[last] + silence
+        ):
+            alarms, last = alarms + 1, i
+    return alarms
+
+
+@njit(cache=True, nogil=True)
+def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
+    highest = -np.inf
+    for t in range(len(score)):
+        if score[t] > highest and score[t] < threshold and scored[t]:
+            highest = score[t]
+    return highest
+
+
+@njit(cache=True, nogil=True)
 def rank_steps(
     score: Floats, scored: Flags, thresholds: Floats, rank: Small, start: int, stop: int
 ) -> None:
     """By step: the first of the falling `thresholds` that it reaches, or their number if none.
 
-    A block of binary searches advances together, without branches, so that they overlap.
+    Of each block, the steps that reach any are gathered. Their binary searches advance together,
+    without branches, so that they overlap.
     """
+    lowest = thresholds[-1] if len(thresholds) else np.inf
+    values, place = np.empty(_BLOCK), np.empty(_BLOCK, np.uint32)
     for first in range(start, stop, _BLOCK):
         end = min(first + _BLOCK, stop)
-        values, counts, found = score[first:end], scored[first:end], rank[first:end]
-        found[:] = 0
-        width = len(thresholds) + 1
+        block, counts, ranks = score[first:end], scored[first:end], rank[first:end]
+        size = np.uint32(0)
+        for t in range(len(block)):
+            values[size], place[size] = block[t], t
+            size = np.uint32(size + ((block[t] >= lowest) & counts[t]))
+        found = np.zeros(size, np.int32)
+        width = len(thresholds)
         while width > 1:
             half = width // 2
             probe = thresholds[half - 1 :]
             for t in range(len(found)):
                 found[t] += half * (probe[np.uint32(found[t])] > values[t])
             width -= half
+        ranks[:] = len(thresholds)
         for t in range(len(found)):
-            found[t] = found[t] if counts[t] else len(thresholds)
+            ranks[place[t]] = found[t]
 
 
 @njit(cache=True, nogil=True)
@@ -144,6 +174,8 @@ def sweep_silenced(
             if r < thresholds and owner[r] != episode:
                 owner[r], found[width] = episode, r
                 width += 1
+        if not width:
+            continue
         # The lowest threshold takes lane 0, so that a step is heard in its own lane and below.
         ranks = np.sort(found[:width])[::-1]
         for j in range(width):

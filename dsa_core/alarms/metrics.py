@@ -54,6 +54,11 @@ class Curve:
         return self.true_alarms / self.alarms
 
     @cached_property
+    def f1(self) -> Floats:
+        both = self.recall + self.precision
+        return 2 * self.recall * self.precision / np.where(both > 0, both, 1)
+
+    @cached_property
     def auprc(self) -> float | None:
         """Alarm/Event AuPRC. Silencing can lower recall, so only its running maximum counts."""
         return self.area(np.maximum.accumulate(self.recall))
@@ -81,8 +86,7 @@ class Curve:
         return self.best(np.where(self.precision >= least, self.recall, 0))
 
     def best_f1(self) -> OperatingPoint | None:
-        both = self.recall + self.precision
-        return self.best(2 * self.recall * self.precision / np.where(both > 0, both, 1))
+        return self.best(self.f1)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """An alarm policy, and the priority it gives to each horizon."""
 
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
 from dsa_core.errors import InputError
-from dsa_core.storage import Document
+from dsa_core.storage import Document, writing
 from dsa_core.timeline import (
     LONGEST_STAY_HOURS,
     SAME_TIME_HOURS,
@@ -47,9 +48,19 @@ class Policy(Document):
     h_max: float | None = Field(None, gt=0, le=LONGEST_STAY_HOURS)
     concave: bool = False
     silence: float = Field(0, ge=0, le=LONGEST_STAY_HOURS)
+    # In a saved policy: the model whose scale the threshold is on.
+    made_for: str | None = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        return cls.read(Path(path), "A policy has threshold, gamma, h_max, concave and silence.")
+
+    def save(self, path: str | Path, made_for: str | None = None, overwrite: bool = False) -> None:
+        with writing(Path(path), overwrite) as draft:
+            self.replace(made_for=made_for or self.made_for).write(draft)
 
     def settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"format_version"})
+        return self.model_dump(exclude={"format_version", "made_for"})
 
     def replace(self, **changes: Any) -> "Policy":
         return Policy(**self.settings() | changes)

@@ -5,6 +5,7 @@ from typing import Any
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.metrics import Metrics
 from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.tally import WARD_FIGURES, Tally, Unit
 
 PRECISIONS = (0.6, 0.7, 0.8)
 _THRESHOLD_FREE = ("stays", "events", "uncounted_events", "event_auprc", "step_auprc")
@@ -26,3 +27,12 @@ def report(forecast: Forecast, policy: Policy) -> dict[str, Any]:
         "policy": policy.settings()
         | (shape._asdict() if shape else {"h_max": None, "concave": False}),
     }
+
+
+def ward_report(forecast: Forecast, policy: Policy, unit: Unit) -> dict[str, Any] | None:
+    """The workload in a unit's terms, with the counts behind it. None without a threshold."""
+    if policy.threshold is None:
+        return None
+    figures = Tally.by_stay(forecast.windows, forecast.alarms(policy)).figures(unit)
+    kept = (*WARD_FIGURES, "alarmed_stays", "caught")
+    return unit.model_dump() | {name: figures[name] for name in kept}

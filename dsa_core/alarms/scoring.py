@@ -1,5 +1,6 @@
 """One score for every step, judged against the events: alarms, metrics and curves."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -8,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsa_core.alarms import kernels
-from dsa_core.alarms.metrics import Curve, Metrics, ratio
+from dsa_core.alarms.metrics import Curve, Metrics, ratio, shortest_decimal
+from dsa_core.errors import InputError
 from dsa_core.parallel import in_parts
 from dsa_core.timeline import Floats, Ints, Timeline
 
@@ -27,6 +29,7 @@ class Windows:
         self.event_episodes, self.firsts = np.unique(episode, return_index=True)
         self.events = len(self.firsts)
         self.scored_days = int(self.scored.sum()) * timeline.step_hours / 24
+        self.bed_days = timeline.steps * timeline.step_hours / 24
         self._first_episodes = np.searchsorted(timeline.episodes, timeline.starts)
 
     def by_stay(self, by_episode: Ints) -> Ints:
@@ -37,11 +40,24 @@ class Windows:
         episodes = len(self.timeline.episodes) - 1
         return self.by_stay(np.bincount(self.event_episodes, minlength=episodes))
 
+    @cached_property
+    def scored_by_stay(self) -> Ints:
+        return np.add.reduceat(self.scored, self.timeline.starts, dtype=np.int64)
+
+    @cached_property
+    def onsets(self) -> tuple[Ints, Floats]:
+        """By counted event: its stay, and the hour at which it begins."""
+        starts, first = self.timeline.starts, self.steps[self.firsts]
+        stay = np.searchsorted(starts, first, side="right") - 1
+        return stay, self.timeline.hours_at(stay, first - starts[stay] + self.warning[first])
+
 
 class Alarms(NamedTuple):
-    """What a policy did: `state` by step (see `kernels`), and the rest by stay."""
+    """What a policy did: `state` by step (see `kernels`), and unless named otherwise by stay."""
 
     state: NDArray[np.uint8]
+    # By counted event: the steps from its first true alarm to its onset, or 0 if it was missed.
+    lead_by_event: Ints
     alarms: Ints
     true_alarms: Ints
     caught: Ints
@@ -55,6 +71,8 @@ class Scoring:
 
     score: Floats
     windows: Windows
+    # Whether to keep to one core, because other shapes are being scored beside it.
+    alone: bool = False
 
     def alarms(self, threshold: float, silence: int) -> Alarms:
         windows, episodes = self.windows, self.windows.timeline.episodes
@@ -63,7 +81,30 @@ class Scoring:
         )
         alarms, true_alarms, caught, lead = windows.by_stay(tally)
         per_day = ratio(alarms.sum(), windows.scored_days)
-        return Alarms(state, alarms, true_alarms, caught, lead, per_day)
+        by_event = tally[kernels.LEAD, windows.event_episodes]
+        return Alarms(state, by_event, alarms, true_alarms, caught, lead, per_day)
+
+    def rounded(self, threshold: float) -> float:
+        """A short decimal that raises the same alarms."""
+        below = kernels.highest_below(self.score, self.windows.scored, threshold)
+        return shortest_decimal(below, float(threshold))
+
+    def threshold_for(self, most_alarms: int, silence: int) -> float:
+        """The lowest threshold that raises no more alarms than that. It reads no event."""
+        scored, score = self.windows.scored, self.score
+        # An alarm accounts for at most `silence` steps, so only the highest steps can matter.
+        pool = score[scored]
+        if not len(pool):
+            raise InputError("These stays have no scored time.")
+        pool.partition(cut := max(len(pool) - most_alarms * silence - 1, 0))
+        levels = np.unique(pool[cut:])
+        steps = np.flatnonzero((score >= levels[0]) & scored)
+        episode = np.searchsorted(self.windows.timeline.episodes, steps, side="right")
+        count = partial(kernels.count_alarms, steps, episode, score[steps], silence)
+        # Alarms never grow as the threshold rises, with or without silencing.
+        lowest = bisect_left(levels, True, key=lambda level: count(level) <= most_alarms)
+        above_all = levels[-1] + 0.01 * abs(levels[-1]) + 1e-12
+        return float(levels[lowest] if lowest < len(levels) else above_all)
 
     def metrics(self, raised: Alarms, silence: int) -> Metrics:
         timeline, events = self.windows.timeline, self.windows.events
@@ -95,13 +136,21 @@ class Scoring:
             self._last_curve[silence] = curve
         return curve
 
+    def warning_curve(self, silence: int, floor: float = -np.inf) -> Curve:
+        """The curve down every score in a warning window: the highest, and those above `floor`.
+
+        Without silencing, any other threshold only adds false alarms to one of these points.
+        """
+        scores = self.score[self.windows.steps]
+        return self._curve(scores[scores >= min(floor, scores.max(initial=-np.inf))], silence)
+
     def full_curve(self, silence: int) -> Curve:
         """Every point that any threshold can reach."""
         return replace(self._curve(self.score[self.windows.scored], silence), complete=True)
 
     def step_auprc(self) -> float | None:
         """Average precision of the score against [D ≤ h]."""
-        curve = self._curve(self.score[self.windows.steps], silence=1)
+        curve = self.warning_curve(silence=1)
         return curve.area(curve.true_alarms / len(self.windows.steps))
 
     @cached_property
@@ -120,7 +169,7 @@ class Scoring:
             kernels.rank_steps(self.score, windows.scored, thresholds, rank, own[0], own[-1])
             return sweep(rank, windows.warning, own, len(thresholds))
 
-        changes = in_parts(part, len(rank), work=10 * len(rank))
+        changes = in_parts(part, len(rank), work=0 if self.alone else 10 * len(rank))
         alarms, true_alarms, caught, lead = np.cumsum(np.sum(changes, axis=0), axis=1)
         hours = lead * windows.timeline.step_hours
         return Curve(thresholds, alarms, true_alarms, caught, hours, windows.events)
