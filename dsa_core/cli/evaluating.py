@@ -1,105 +1,65 @@
 """`dsa evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from dsa_core.cli.options import Device
-from dsa_core.cli.terminal import AsJson, note, print_json, print_table, progress_bar
-from dsa_core.errors import InputError, checking
-
-if TYPE_CHECKING:
-    from dsa_core.alarms.forecast import Forecast
-    from dsa_core.alarms.policy import Policy
-
-
-def _policy(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, rich_help_panel="Policy (replaces the model's whole)")
+from dsa_core.cli.policy_options import Beds, Occupancy, PolicyOptions, Split, unit_of, with_policy
+from dsa_core.cli.terminal import AsJson, note, print_json, print_table
+from dsa_core.errors import InputError
 
 
 def _files(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Scores file (in place of MODEL and COHORT)")
 
 
+@with_policy
 def evaluate(
+    options: PolicyOptions,
     model: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     cohort: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
-    split: Annotated[
-        str, typer.Option(help="unseen (by the model), all, train, validation or test.")
-    ] = "unseen",
+    split: Split = "unseen",
     device: Device = "auto",
     as_json: AsJson = False,
     scores: Annotated[Path | None, _files("stay_id, time, and hazard_1… or score.")] = None,
     events: Annotated[Path | None, _files("stay_id, start, end.")] = None,
     horizon: Annotated[float | None, _files("Hours within which an alarm is true.")] = None,
-    threshold: Annotated[float | None, _policy("Alarm when the score reaches this.")] = None,
-    gamma: Annotated[float | None, _policy("Priority decay per hour. None: fixed horizon.")] = None,
-    h_max: Annotated[float | None, _policy("Hours at which the priority reaches 0.")] = None,
-    concave: Annotated[bool, _policy("Use the concave priority.", "--concave")] = False,
-    silence: Annotated[float | None, _policy("Hours from one alarm to the next.")] = None,
-    policy: Annotated[Path | None, _policy("A policy file, in place of these options.")] = None,
+    beds: Beds = 20,
+    occupancy: Occupancy = 0.85,
 ) -> None:
     """Judge an alarm policy on a model's or a file's scores."""
     from dsa_core.alarms.policy import Policy
-    from dsa_core.alarms.report import report
+    from dsa_core.alarms.report import report, ward_report
     from dsa_core.score_files import read_forecast
+    from dsa_core.wording import figures, unit_in_words
 
-    given = _given_policy(
-        policy,
-        threshold=threshold,
-        gamma=gamma,
-        h_max=h_max,
-        concave=concave or None,
-        silence=silence,
-    )
+    unit = unit_of(beds, occupancy)
     if model and cohort and not (scores or events) and horizon is None:
-        forecast, default, notes = _run_model(model, cohort, split, device)
+        review, policy = options.review(model, cohort, split, device)
+        review.cohort.require_labels()
+        forecast, notes = review.forecast, [review.which_stays, *review.caveats]
     elif scores and events and not model and split in ("unseen", "all"):
-        (forecast, notes), default = read_forecast(scores, events, horizon), Policy()
+        given = options.given() or Policy()
+        forecast, notes = read_forecast(scores, events, horizon)
+        policy = options.held(forecast, given)
     else:
         raise InputError(
             "Give MODEL COHORT [--split S], or --scores FILE --events FILE --horizon H."
         )
 
-    result = report(forecast, given or default)
+    result, ward = report(forecast, policy), ward_report(forecast, policy, unit)
     for text in notes:
         note(text)
     if as_json:
-        print_json(result | {"notes": notes})
-    else:
-        print_report(result, forecast.horizon * forecast.timeline.step_hours)
-
-
-def _given_policy(file: Path | None, **options: float | None) -> "Policy | None":
-    from dsa_core.alarms.policy import Policy
-
-    settings: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if file and settings:
-        raise InputError("Give either --policy FILE or policy options, not both.")
-    if file:
-        return Policy.read(file, "A policy has threshold, gamma, h_max, concave and silence.")
-    if "gamma" not in settings and settings.keys() & {"h_max", "concave"}:
-        note("Without --gamma the policy is fixed-horizon: --h-max and --concave play no part.")
-    with checking("Policy"):
-        return Policy(**settings) if settings else None
-
-
-def _run_model(
-    model_name: str, cohort_name: str, split: str, device: str
-) -> tuple["Forecast", "Policy", list[str]]:
-    from dsa_core.cohorts.cohort import Cohort
-    from dsa_core.survival.model import Model
-    from dsa_core.wording import stays_in_words
-
-    model, cohort = Model.load(model_name), Cohort.load(cohort_name)
-    stays = model.stays_of(cohort, split)
-    stays.require_labels()
-    with progress_bar() as progress:
-        forecast = model.forecast(stays, device, progress)
-    seen = int(model.has_seen(stays).sum())
-    which = stays_in_words(split, stays.timeline.stays, cohort.timeline.stays, seen)
-    return forecast, model.policy, [which, *model.caveats(stays)]
+        print_json(result | {"ward": ward, "notes": notes})
+        return
+    horizon_hours = forecast.horizon * forecast.timeline.step_hours
+    print_report(result, horizon_hours)
+    if ward:
+        typer.echo(f"\nFor {unit_in_words(unit)}:")
+        print_table((f.label, f.value, f.detail) for f in figures(ward, horizon_hours))
 
 
 def print_report(result: dict[str, Any], horizon_hours: float) -> None:

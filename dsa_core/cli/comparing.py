@@ -1,0 +1,140 @@
+"""`dsa compare`, `dsa record` and `dsa alarms`: the evidence for one policy."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from dsa_core.cli.options import CohortName, Device, ModelName
+from dsa_core.cli.policy_options import (
+    Beds,
+    Occupancy,
+    PolicyOptions,
+    Split,
+    policy_for,
+    unit_of,
+    with_policy,
+)
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
+from dsa_core.cli.workbench_printing import print_section
+
+if TYPE_CHECKING:
+    from dsa_core.alarms.policy import Policy
+
+Pinned = Annotated[Path | None, typer.Option(help="A policy file to compare with.")]
+_LEAD_ROWS = 12
+
+
+@with_policy
+def compare(
+    options: PolicyOptions,
+    model: ModelName,
+    cohort: CohortName,
+    pinned: Pinned = None,
+    split: Split = "unseen",
+    beds: Beds = 20,
+    occupancy: Occupancy = 0.85,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Show a policy's workload with intervals, beside comparators, by lead time and by group."""
+    from dsa_core.numerals import percent
+    from dsa_core.wording import policy_in_words, unit_in_words
+    from dsa_core.workbench import tables
+    from dsa_core.workbench.comparing import against_pinned, comparators
+    from dsa_core.workbench.subgroups import subgroups
+
+    unit, other = unit_of(beds, occupancy), _pinned(pinned)
+    review, policy = options.review(model, cohort, split, device)
+    with progress_bar() as progress:
+        rivals = comparators(review, policy, unit, progress)
+    groups, lead = subgroups(review, policy, unit), review.forecast.recall_by_lead(policy)
+    versus = against_pinned(review, policy, policy_for(review, other), unit) if other else None
+    notes = [review.which_stays, *review.caveats]
+    for text in notes:
+        note(text)
+    if as_json:
+        print_json(
+            {
+                "policy": policy.settings(),
+                "unit": unit.model_dump(),
+                "figures": rivals[0]["figures"],
+                "pinned": versus,
+                "comparators": rivals[1:],
+                "recall_by_lead": lead,
+                "subgroups": groups,
+                "notes": notes,
+            }
+        )
+        return
+    typer.echo(f"Policy: {policy_in_words(policy)}\n{tables.INTERVALS}")
+    alone = tables.figures_table({"This policy": rivals[0]["figures"]})
+    print_section(
+        f"Figures, for {unit_in_words(unit)}", tables.pinned_table(versus) if versus else alone
+    )
+    print_section("At equal workload", tables.comparators_table(rivals))
+    print_section("By group", tables.subgroups_table(groups))
+    typer.secho("\nBy lead time", bold=True)
+    every = max(len(lead["hours"]) // _LEAD_ROWS, 1)
+    rows = list(zip(*lead.values(), strict=True))[every - 1 :: every]
+    print_table(
+        [(f"{hours:g} h", *map(percent, shares)) for hours, *shares in rows],
+        ["At least", "Events caught", "Possible"],
+    )
+
+
+@with_policy
+def record(
+    options: PolicyOptions,
+    model: ModelName,
+    cohort: CohortName,
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")],
+    pinned: Pinned = None,
+    split: Split = "unseen",
+    beds: Beds = 20,
+    occupancy: Occupancy = 0.85,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the one-page decision record for a policy. It holds no patient-level data."""
+    from dsa_core.storage import check_free
+    from dsa_core.workbench.record import decision_record, save_record
+
+    check_free(out, overwrite)
+    unit, other = unit_of(beds, occupancy), _pinned(pinned)
+    review, policy = options.review(model, cohort, split, device)
+    with progress_bar() as progress:
+        other = other and policy_for(review, other)
+        html = decision_record(review, policy, unit, pinned=other, progress=progress)
+    save_record(html, out, overwrite)
+    typer.echo(f"Saved to {out}")
+
+
+@with_policy
+def alarms(
+    options: PolicyOptions,
+    model: ModelName,
+    cohort: CohortName,
+    out: Annotated[Path, typer.Option(help="The table to write: .csv or .parquet.")],
+    rows: Annotated[
+        Literal["alarms", "missed-events", "false-alarm-stays"], typer.Option(help="What to list.")
+    ] = "alarms",
+    split: Split = "unseen",
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a policy's alarms, its missed events, or its stays with false alarms."""
+    from dsa_core.tables import check_table_path, write_table
+    from dsa_core.workbench.cases import LISTS
+
+    check_table_path(out, overwrite)
+    review, policy = options.review(model, cohort, split, device)
+    frame = LISTS[rows](review, policy)
+    write_table(frame, out, overwrite)
+    for text in (review.which_stays, *review.caveats):
+        note(text)
+    typer.echo(f"Saved {len(frame):,} rows to {out}")
+
+
+def _pinned(file: Path | None) -> "Policy | None":
+    return PolicyOptions(policy=file).given()

@@ -1,0 +1,96 @@
+"""`dsa what-if` and `dsa explain`: one stay at one moment."""
+
+from typing import Annotated, Any
+
+import typer
+
+from dsa_core.cli.options import CohortName, Device, ModelName
+from dsa_core.cli.policy_options import PolicyOptions, policy_for, with_policy
+from dsa_core.cli.terminal import AsJson, Seed, note, print_json, print_table
+from dsa_core.cli.workbench_printing import print_section
+from dsa_core.errors import InputError
+
+StayId = Annotated[str, typer.Option(help="The stay's id.")]
+Time = Annotated[float, typer.Option(help="Hours since ICU admission.")]
+
+
+@with_policy
+def what_if(
+    options: PolicyOptions,
+    model: ModelName,
+    cohort: CohortName,
+    edits: Annotated[str, typer.Argument(help='Such as "lactate 1.9, MAP 68".')],
+    stay: StayId,
+    time: Time,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Change measurements of one stay from a moment on, and see the model's response."""
+    from dsa_core.workbench import what_if
+    from dsa_core.workbench.edits import edits_in_words
+    from dsa_core.workbench.review import Review
+
+    if options.hold:
+        raise InputError("--hold needs a cohort's figures. Find its threshold with dsa evaluate.")
+    given, review = options.given(), Review.of_stay(model, cohort, stay, device)
+    result = what_if.what_if(review, stay, time, edits).as_dict(policy_for(review, given))
+    for text in result["notes"]:
+        note(text)
+    if as_json:
+        print_json(result)
+        return
+    typer.echo(f"From hour {result['time']:g} on: {edits_in_words(result['edits'])}")
+    if result["edit_meets_definition"]:
+        typer.echo(f"The edit meets the definition of {review.cohort.task.event}.")
+    horizon = review.cohort.task.horizon_hours
+    print_table(
+        zip(
+            (
+                f"Risk within {horizon:g} h",
+                "Alarm score",
+                "Alarms from then on",
+                "Hours in the event",
+            ),
+            _column(result["original"]),
+            _column(result["edited"]),
+            strict=True,
+        ),
+        ["", "As recorded", "Edited"],
+    )
+
+
+def _column(outlook: dict[str, Any]) -> list[str]:
+    from dsa_core.numerals import DASH, percent
+
+    return [
+        DASH if outlook["risk"] is None else percent(outlook["risk"]),
+        "in the event" if outlook["in_event"] else f"{outlook['score']:.3g}",
+        f"{len(outlook['alarm_times']):,}",
+        f"{outlook['hours_in_event']:.4g}",
+    ]
+
+
+def explain(
+    model: ModelName,
+    cohort: CohortName,
+    stay: StayId,
+    time: Time,
+    pairs: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="Pairs of orders to sample. More is surer.")
+    ] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Show the measurements that drove the risk at one moment, as Shapley values."""
+    from dsa_core.workbench.attribution import drivers
+    from dsa_core.workbench.review import Review
+    from dsa_core.workbench.tables import drivers_table
+
+    result = drivers(Review.of_stay(model, cohort, stay, device), stay, time, pairs, seed)
+    for text in result["notes"]:
+        note(text)
+    if as_json:
+        print_json(result)
+    else:
+        print_section(f"At hour {result['time']:g}", drivers_table(result, most=12))

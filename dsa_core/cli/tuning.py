@@ -1,0 +1,100 @@
+"""`dsa tune`, and the list of the workbench's other commands."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from dsa_core.cli import comparing, one_patient
+from dsa_core.cli.options import CohortName, Device, ModelName
+from dsa_core.cli.policy_options import Beds, Occupancy, unit_of
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, progress_bar
+from dsa_core.cli.workbench_printing import print_section
+from dsa_core.errors import InputError, checking
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "compare": comparing.compare,
+    "record": comparing.record,
+    "alarms": comparing.alarms,
+    "what-if": one_patient.what_if,
+    "explain": one_patient.explain,
+}
+
+
+def _limit(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Limits")
+
+
+def tune(
+    model: ModelName,
+    cohort: CohortName,
+    max_alarms_per_day: Annotated[float | None, _limit("Alarms per patient-day.")] = None,
+    max_alarms_per_shift: Annotated[float | None, _limit("The unit's alarms in 12 h.")] = None,
+    min_precision: Annotated[float | None, _limit("The share of alarms that are true.")] = None,
+    min_recall: Annotated[float | None, _limit("The share of events caught.")] = None,
+    min_lead_hours: Annotated[float | None, _limit("The mean lead time.")] = None,
+    silence: Annotated[float | None, _limit("Keep this silencing, and search the rest.")] = None,
+    beds: Beds = 20,
+    occupancy: Occupancy = 0.85,
+    out: Annotated[Path | None, typer.Option(help="Save the policy as JSON.")] = None,
+    record: Annotated[Path | None, typer.Option(help="Write the decision record, as HTML.")] = None,
+    map_out: Annotated[Path | None, typer.Option(help="Write the γ × h_max map, as CSV.")] = None,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best alarm policy under limits on validation stays, and judge it on test stays."""
+    import pandas as pd
+
+    from dsa_core.alarms.limits import Limits
+    from dsa_core.alarms.policy import Policy
+    from dsa_core.cohorts.cohort import Cohort
+    from dsa_core.storage import check_free
+    from dsa_core.survival.model import Model
+    from dsa_core.tables import check_table_path, write_table
+    from dsa_core.wording import policy_in_words, unit_in_words
+    from dsa_core.workbench.record import decision_record, save_record
+    from dsa_core.workbench.tables import INTERVALS, tuning_table
+    from dsa_core.workbench.tuning import tune_policy
+
+    unit = unit_of(beds, occupancy)
+    with checking("Limits (precision and recall are shares, such as 0.8)"):
+        Policy(silence=silence or 0)
+        limits = Limits(
+            max_alarms_per_day=max_alarms_per_day,
+            max_alarms_per_shift=max_alarms_per_shift,
+            min_precision=min_precision,
+            min_recall=min_recall,
+            min_lead_hours=min_lead_hours,
+        )
+    paths = [path for path in (out, record, map_out) if path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("--out, --record and --map-out must name different files.")
+    for path in paths:
+        (check_table_path if path is map_out else check_free)(path, overwrite)
+
+    with progress_bar() as progress:
+        loaded, stays = Model.load(model), Cohort.load(cohort)
+        tuning = tune_policy(
+            loaded, stays, limits, unit, silence=silence, device=device, progress=progress
+        )
+        if out:
+            tuning.policy.save(out, loaded.name, overwrite)
+        if map_out:
+            frame = pd.DataFrame(tuning.search.map())
+            write_table(frame.rename(columns={"merit": limits.objective}), map_out, overwrite)
+        if record:
+            html = decision_record(
+                tuning.judged, tuning.policy, unit, tuning=tuning, progress=progress
+            )
+            save_record(html, record, overwrite)
+
+    for text in [*tuning.judged.caveats, *(f"Saved to {path}" for path in paths)]:
+        note(text)
+    if as_json:
+        print_json(tuning.as_dict())
+        return
+    typer.echo(f"Policy: {policy_in_words(tuning.policy)}\n{tuning.verdict()}\n{tuning.basis}")
+    print_section(f"Figures, for {unit_in_words(unit)}", tuning_table(tuning))
+    typer.echo(INTERVALS)

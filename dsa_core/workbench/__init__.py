@@ -1,0 +1,1 @@
+"""Choosing an alarm policy and defending it: what joins models, cohorts and alarms."""

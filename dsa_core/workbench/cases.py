@@ -1,0 +1,95 @@
+"""What a policy did to each patient: its alarms, the events, and the stays with false alarms."""
+
+import numpy as np
+import pandas as pd
+
+from dsa_core.alarms import kernels
+from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.risk import time_quantile
+from dsa_core.timeline import Ints
+from dsa_core.workbench.review import Review
+
+
+def events_frame(review: Review, policy: Policy) -> pd.DataFrame:
+    """A row for each counted event. `time` is its first true alarm, or else its highest score."""
+    review.cohort.require_labels()
+    forecast = review.forecast
+    windows, timeline = forecast.windows, forecast.timeline
+    stay, onset = windows.onsets
+    lead = forecast.alarms(policy).lead_by_event * timeline.step_hours
+    score = forecast.scores(policy)[windows.steps]
+    event = np.repeat(np.arange(windows.events), np.diff(np.r_[windows.firsts, len(score)]))
+    top = np.lexsort((-score, event))[windows.firsts]
+    ahead = np.where(lead > 0, lead, windows.warning[windows.steps[top]] * timeline.step_hours)
+    return pd.DataFrame(
+        {
+            "stay_id": _ids(review, stay),
+            "onset": onset,
+            "caught": lead > 0,
+            "time": np.round(onset - ahead, 6),
+            "hours_before_onset": ahead,
+            "top_score": score[top],
+        }
+    )
+
+
+def missed_events(review: Review, policy: Policy) -> pd.DataFrame:
+    """An event whose `top_score` reached the threshold was missed because of silencing."""
+    events = events_frame(review, policy)
+    missed = events[~events["caught"]].drop(columns="caught")
+    return missed.assign(silenced=missed["top_score"] >= policy.threshold).reset_index(drop=True)
+
+
+def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
+    """A row for each stay with a false alarm. `time` is its first."""
+    review.cohort.require_labels()
+    forecast, timeline = review.forecast, review.cohort.timeline
+    steps = np.flatnonzero(forecast.alarms(policy).state == kernels.FALSE_ALARM)
+    stay, first, count = np.unique(_stays(review, steps), return_index=True, return_counts=True)
+    return pd.DataFrame(
+        {
+            "stay_id": _ids(review, stay),
+            "time": timeline.hours_at(stay, steps[first] - timeline.starts[stay]),
+            "false_alarms": count,
+            "top_score": np.maximum.reduceat(forecast.scores(policy)[steps], first),
+            "events": forecast.windows.events_by_stay[stay],
+        }
+    )
+
+
+def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
+    """A row for each alarm that sounds, with what it would tell a clinician."""
+    forecast, timeline = review.forecast, review.cohort.timeline
+    steps = np.flatnonzero(np.isin(forecast.alarms(policy).state, kernels.SOUNDED))
+    stay, risk = _stays(review, steps), forecast.risk[:, steps]
+    frame = pd.DataFrame(
+        {
+            "stay_id": _ids(review, stay),
+            "time": timeline.hours_at(stay, steps - timeline.starts[stay]),
+            "score": forecast.scores(policy)[steps],
+        }
+    )
+    if review.model.card.settings.gives_risk:
+        frame["risk"] = risk[-1]
+    if not forecast.single_score:
+        frame["median_hours_if_it_comes"] = time_quantile(risk, 0.5) * timeline.step_hours
+    if forecast.labelled:
+        warning = forecast.windows.warning[steps]
+        frame["true_alarm"] = warning > 0
+        frame["hours_to_onset"] = np.where(warning, warning * timeline.step_hours, np.nan)
+    return frame.assign(simulated=True) if review.simulated else frame
+
+
+LISTS = {
+    "alarms": alarms_frame,
+    "missed-events": missed_events,
+    "false-alarm-stays": false_alarm_stays,
+}
+
+
+def _stays(review: Review, steps: Ints) -> Ints:
+    return np.searchsorted(review.cohort.timeline.starts, steps, side="right") - 1
+
+
+def _ids(review: Review, stays: Ints) -> pd.api.extensions.ExtensionArray:
+    return review.cohort.stays["stay_id"].array[stays]

@@ -1,0 +1,123 @@
+"""A `Review`: one model's forecast for the chosen stays of one cohort."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dsa_core.alarms.forecast import Forecast
+from dsa_core.alarms.intervals import estimates
+from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.tally import Tally, Unit
+from dsa_core.cohorts.cohort import STAY_COLUMNS, Cohort, Description
+from dsa_core.errors import InputError
+from dsa_core.locations import COHORTS
+from dsa_core.progress import Progress, silent
+from dsa_core.survival.model import Model
+from dsa_core.timeline import SAME_TIME_HOURS, Timeline
+from dsa_core.wording import stays_in_words
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """Nothing in it changes, so visitors can share one."""
+
+    model: Model
+    # The cohort under the model's task, and the chosen stays of it.
+    whole: Cohort
+    cohort: Cohort
+    split: str
+    device: str
+    forecast: Forecast
+    token: str = field(default_factory=lambda: uuid4().hex)
+
+    @classmethod
+    def open(
+        cls,
+        model: Model | str | Path,
+        cohort: Cohort | str | Path,
+        split: str = "unseen",
+        device: str = "auto",
+        progress: Progress = silent,
+    ) -> Self:
+        """Run a model on a split of a cohort. Either may be a folder or a known name."""
+        progress("Opening the cohort", None)
+        model = model if isinstance(model, Model) else Model.load(model)
+        whole = model.adapt(cohort if isinstance(cohort, Cohort) else Cohort.load(cohort))
+        stays = model.stays_of(whole, split)
+        return cls(model, whole, stays, split, device, model.forecast(stays, device, progress))
+
+    @cached_property
+    def patients(self) -> NDArray[np.uint64]:
+        return self.cohort.patients()
+
+    @cached_property
+    def which_stays(self) -> str:
+        seen = int(np.isin(self.patients, self.model.seen).sum())
+        return stays_in_words(self.split, len(self.patients), self.whole.timeline.stays, seen)
+
+    @property
+    def simulated(self) -> bool:
+        return self.model.card.simulated or self.cohort.description.simulated
+
+    @property
+    def caveats(self) -> list[str]:
+        return self.model.caveats(self.cohort)
+
+    def tally(self, policy: Policy) -> Tally:
+        self.cohort.require_labels()
+        return Tally.by_stay(self.forecast.windows, self.forecast.alarms(policy))
+
+    def figures(self, policy: Policy, unit: Unit | None = None) -> dict[str, Any]:
+        """A policy's counts, rates and ward workload, with patient-level `intervals`."""
+        return estimates([self.tally(policy)], self.patients, unit or Unit())[0]
+
+    def moment(self, stay_id: str, hours: float) -> tuple[int, int]:
+        """A stay's number, and its last row at or before that hour."""
+        timeline = self.cohort.timeline
+        if not len(found := np.flatnonzero(self.cohort.stays["stay_id"] == stay_id)):
+            raise InputError(f"There is no stay {stay_id} among these stays of {self.cohort.name}.")
+        stay = int(found[0])
+        times = timeline.hours_at(stay, np.arange(timeline.lengths[stay]))
+        if not times[0] - SAME_TIME_HOURS <= hours < times[-1] + timeline.step_hours:
+            raise InputError(f"Stay {stay_id} runs from hour {times[0]:g} to {times[-1]:g}.")
+        return stay, int(np.searchsorted(times, hours + SAME_TIME_HOURS)) - 1
+
+    @classmethod
+    def of_stay(cls, model: str, cohort: str, stay_id: str, device: str = "auto") -> Self:
+        """Run a model on one stay only."""
+        loaded = Model.load(model)
+        whole = loaded.adapt(Cohort.load(cohort))
+        if not len(found := np.flatnonzero(whole.stays["stay_id"] == stay_id)):
+            raise InputError(f"There is no stay {stay_id} in cohort {whole.name}.")
+        stay = whole.select(found)
+        return cls(loaded, whole, stay, "all", device, loaded.forecast(stay, device))
+
+
+def mismatch(policy: Policy, model: Model) -> str:
+    """A warning if a saved policy's threshold is on another model's scale."""
+    if policy.made_for in (None, model.name):
+        return ""
+    return (
+        f"This policy was saved for the model {policy.made_for}. "
+        f"Its threshold may mean something else for {model.name}."
+    )
+
+
+def cohorts_for(model: Model) -> dict[str, bool]:
+    """The known cohorts that the model runs on, and whether each has its events. None is opened."""
+    nobody = pd.DataFrame([[""] * len(STAY_COLUMNS)], columns=STAY_COLUMNS)
+    labelled = {}
+    for name, folder in COHORTS.known().items():
+        try:
+            description = Description.read(folder / COHORTS.marker, "")
+            timeline = Timeline.plain(np.ones(1, np.int64), description.task.step_hours)
+            labelled[name] = model.adapt(Cohort(name, description, nobody, timeline, {})).labelled
+        except InputError:
+            continue
+    return labelled

@@ -1,0 +1,114 @@
+"""The workbench's results as tables of text, the same in the terminal, the page and the record."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from dsa_core.alarms.tally import WARD_FIGURES
+from dsa_core.numerals import counted, percent
+from dsa_core.wording import label_of, with_interval
+from dsa_core.workbench.subgroups import LEAST_EVENTS
+from dsa_core.workbench.tuning import Tuning
+
+# A text, and what stands beside it more quietly, such as its interval.
+Cell = tuple[str, str]
+Values = Mapping[str, Any]
+
+INTERVALS = "Ranges are 95% intervals, from resampling patients."
+_MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
+
+
+class Table(NamedTuple):
+    header: list[str]
+    # A row that is shorter than the header says, in its last cell, why it has no figures.
+    rows: list[list[Cell]]
+    notes: list[str]
+
+
+def figures_table(columns: Mapping[str, Values], difference: Values | None = None) -> Table:
+    """A row for each figure, and a column for each set of stays or each policy."""
+    rows = [
+        [(label_of(name), ""), *(with_interval(name, values) for values in columns.values())]
+        + ([with_interval(name, difference, signed=True)] if difference else [])
+        for name in (*_MAIN, *WARD_FIGURES)
+    ]
+    return Table(["", *columns, *["Difference"] * bool(difference)], rows, [])
+
+
+def tuning_table(tuning: Tuning) -> Table:
+    if tuning.test is None:
+        return figures_table({"Tuned stays, not a test": tuning.tuned})
+    return figures_table({"Test stays": tuning.test, "Validation stays": tuning.tuned})
+
+
+def pinned_table(result: Values) -> Table:
+    columns = {"This policy": result["current"], "Pinned": result["pinned"]}
+    gained, lost = (len(result[name]) for name in ("gained", "lost"))
+    note = f"Against the pinned policy, it gains {counted(gained, 'event')} and loses {lost:,}."
+    return figures_table(columns, result["difference"])._replace(notes=[note])
+
+
+def comparators_table(comparators: Sequence[Values]) -> Table:
+    rows, notes = [], []
+    for row in comparators:
+        if not (figures := row["figures"]):
+            rows.append([(row["label"], ""), ("", row["note"])])
+            continue
+        ahead = figures.get("difference")
+        rows.append(
+            [
+                (row["label"], _threshold(row)),
+                (f"{figures['alarms']:,}", ""),
+                *(with_interval(name, figures) for name in _MAIN[:3]),
+                with_interval("event_recall", ahead, signed=True) if ahead else ("", ""),
+            ]
+        )
+        notes += [f"{row['label']}: {row['note']}"] * bool(row["note"])
+    header = ["", "Alarms", *map(label_of, _MAIN[:3]), "This policy catches"]
+    return Table(header, rows, notes)
+
+
+def _threshold(row: Values) -> str:
+    threshold = row["threshold"]
+    if row["name"] == "news2":
+        whole, part = divmod(threshold, 1)
+        return f"from {whole + 1:.0f}, and {whole:.0f} in a random {1 - part:.0%} of stays"
+    if row["name"] == "time_in_icu":
+        return f"from about hour {threshold:.0f}"
+    return f"threshold {threshold:g}"
+
+
+def subgroups_table(groups: Sequence[Values]) -> Table:
+    rows = []
+    for group in groups:
+        label = f"{group['by']}: {group['group']}"
+        if figures := group["figures"]:
+            size = f"{counted(figures['stays'], 'stay')}, {counted(figures['events'], 'event')}"
+            rows.append([(label, size), *(with_interval(name, figures) for name in _MAIN)])
+        else:
+            rows.append([(label, ""), ("", f"Hidden: under {LEAST_EVENTS} events")])
+    return Table(["", *map(label_of, _MAIN)], rows, [])
+
+
+def drivers_table(result: Values, most: int) -> Table:
+    scale, rows = 100 if result["is_risk"] else 1, []
+    # Sampling leaves two or three digits of the largest contribution.
+    largest = max(scale * abs(result["drivers"][0]["contribution"]), 1e-4)
+    digits = max(1, 1 - math.floor(math.log10(largest)))
+    for driver in result["drivers"][:most]:
+        old = driver["hours_old"] > 1 and not driver["static"]
+        reading = f"{driver['latest']:.5g} {driver['unit']}".strip()
+        reading += f", {driver['hours_old']:.0f} h ago" * old
+        size, error = driver["contribution"], driver["standard_error"]
+        rows.append(
+            [
+                (driver["label"], reading.replace("-", "−")),
+                (
+                    f"{scale * size:+z.{digits}f}".replace("-", "−"),
+                    "" if error is None else f"sampling error {scale * error:.{digits}f}",
+                ),
+            ]
+        )
+    show = percent if result["is_risk"] else "{:.3g}".format
+    note = f"With typical results {show(result['typical'])}, with these {show(result['output'])}."
+    return Table(["Measurement", "Points of risk" if result["is_risk"] else "Score"], rows, [note])
