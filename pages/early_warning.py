@@ -9,7 +9,7 @@ with page():
     preload()
     # These bring in PyTorch, which takes a second that the browser can use.
     from dsa_core.ui.replay.answers import answer
-    from dsa_core.ui.replay.review import choose_review
+    from dsa_core.ui.replay.pickers import choose_review
     from dsa_core.ui.replay.view import current_view
 
     view = current_view()

@@ -2,7 +2,7 @@
 
 Streamlit's own sliders report on release and its charts remount, so neither can follow a drag.
 A view named `replay` is the folder `assets/replay/` with `view.html`, `view.css` and `view.js`.
-`view.js` exports `start(root, send)`, which returns the function that draws each answer.
+`view.js` exports `start(root, send, askAgain)`, which returns the function that draws each answer.
 """
 
 import base64

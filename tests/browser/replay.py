@@ -1,4 +1,4 @@
-"""The ICU page, as a user handles it."""
+"""The two ICU pages, as a user handles them."""
 
 from urllib.parse import parse_qsl, urlsplit
 
@@ -6,11 +6,16 @@ from playwright.sync_api import expect
 
 
 class Replay:
-    def __init__(self, page, address):
+    """Without an address, it is the page that the browser is on, or on its way to."""
+
+    DRAWN = '[data-is="alarmsPlot"] > canvas'
+
+    def __init__(self, page, address=None):
         self.page = page
         self.metrics = page.get_by_role("region", name="Event metrics")
-        page.goto(address)
-        self.part("alarmsPlot").locator("> canvas").wait_for(state="attached", timeout=120_000)
+        if address:
+            page.goto(address)
+        page.locator(self.DRAWN).wait_for(state="attached", timeout=120_000)
 
     def part(self, name):
         return self.page.locator(f'[data-is="{name}"]')
@@ -28,6 +33,17 @@ class Replay:
     def pick(self, label, option):
         self.page.get_by_role("combobox", name=label).first.click()
         self.page.get_by_role("option", name=option, exact=True).click()
+
+    def click(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def figure(self, name):
+        return self.page.locator(f'[data-figure="{name}"] .value')
+
+    def what_if(self, text):
+        self.part("edits").fill(text)
+        self.part("edits").press("Enter")
+        self.settle()
 
     def drag(self, name, shares):
         """Press a slider and move through `shares` of its length, yielding at each. No release."""
@@ -68,3 +84,24 @@ class Replay:
             "event_auprc": f"{result['event_auprc']:.3f}",
         }.items():
             expect(self.metrics.locator(f'[data-figure="{name}"]')).to_contain_text(text)
+
+
+class PolicyPage(Replay):
+    DRAWN = '[data-figure="alarms_per_shift"]'
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+        return self.finished()
+
+    def finished(self):
+        """The open tab, once its work is done."""
+        self.settle()
+        sheet = self.page.get_by_role("tabpanel")
+        expect(sheet).to_have_attribute("aria-busy", "false", timeout=120_000)
+        return sheet
+
+    def download(self, button, folder):
+        with self.page.expect_download() as started:
+            self.click(button)
+        started.value.save_as(path := folder / started.value.suggested_filename)
+        return path

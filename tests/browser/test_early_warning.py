@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from dsa_core import Cohort, Model
+from dsa_core import Cohort, Model, Review, Settings, drivers, fit, what_if
 from dsa_core.locations import MODELS
 from tests.browser.harness import SCREEN
 from tests.browser.replay import Replay
@@ -189,3 +189,71 @@ def test_moving_marks_are_painted_where_plotly_would_draw_them(page, app):
     for plot in ("alarmsPlot", "riskPlot", "curvePlot"):
         opacities = replay.drawn(plot, opacity_under_each_point)
         assert np.median(opacities) > 200
+
+
+def test_what_if_lays_the_models_response_over_the_original(page, app):
+    replay = Replay(page, app)
+    link, original = replay.link(), replay.part("risk").inner_text()
+    review, moment = Review.open("circulatory", SAMPLE), (link["stay"], float(link["time"]))
+    replay.what_if("lactate 1.9, MAP 68")
+    expected = what_if(review, *moment, "lactate 1.9, MAP 68").as_dict(review.model.policy)
+    curves = [
+        expected[which][name] for which in ("original", "edited") for name in ("hazard", "pmf")
+    ]
+    drawn = replay.drawn("hazardPlot", "plot.data.map((trace) => Array.from(trace.y))")
+    np.testing.assert_allclose(drawn, curves, rtol=1e-3)
+    expect(replay.part("risk")).to_have_text(original)
+    expect(replay.part("editNote")).to_contain_text("not a treatment effect")
+    replay.type("Threshold", 0.03)
+    replay.settle()
+    edited = what_if(review, *moment, "lactate 1.9, MAP 68")
+    alarms = edited.as_dict(review.model.policy.replace(threshold=0.03))["edited"]["alarm_times"]
+    assert replay.drawn("alarmsPlot", "plot.data.at(-1).y.length") == len(alarms) > 0
+    replay = Replay(page, page.url)
+    expect(replay.part("edited")).to_contain_text(f"{expected['edited']['risk']:.1%} risk")
+
+    replay.what_if("lactate 6, MAP 50")
+    expect(replay.part("edited")).to_contain_text("meets the definition of circulatory failure")
+    assert replay.drawn("hazardPlot", "Array.from(plot.data[2].y).every(Number.isNaN)")
+    replay.what_if("<b>pressure</b> 5")
+    expect(replay.part("editNote")).to_contain_text("no measurement “<b>pressure</b>”")
+    expect(replay.part("edited")).to_be_hidden()
+    replay.click("Clear")
+    assert "edit" not in replay.link()
+
+    replay.click("What drove this?")
+    top = drivers(review, *moment)["drivers"][0]
+    expect(replay.part("driverRows").locator("li").first).to_contain_text(top["label"])
+    replay.slider("Time").fill("0")
+    expect(replay.part("driversTitle")).to_contain_text("at 0 h")
+
+
+def test_a_single_score_has_no_horizons_and_tls_is_no_probability(page, app, dsa, home):
+    replay = Replay(page, f"{app}/?model=circulatory-lightgbm")
+    replay.expect_figures(dsa.json("evaluate", "circulatory-lightgbm", SAMPLE))
+    expect(replay.slider("γ")).to_be_disabled()
+    expect(replay.part("hazardPlot")).to_be_hidden()
+    expect(page.get_by_text("those charts do not apply")).to_be_visible()
+    replay.what_if("lactate 1")
+    expect(replay.part("edited")).to_contain_text("% risk")
+
+    settings = Settings(objective="tls", hidden=8, epochs=1)
+    fit([Cohort.load(SAMPLE)], settings, device="cpu").save(home / "models/tls")
+    replay = Replay(page, f"{app}/?model=tls&split=all")
+    replay.what_if("lactate 1")
+    replay.click("What drove this?")
+    expect(replay.part("driversTitle")).to_contain_text("Score at")
+    shown = page.get_by_role("region", name="At the cursor").inner_text()
+    assert "not a probability" in shown
+    assert "risk" not in shown
+    shutil.rmtree(home / "models/tls")
+
+
+def test_picking_a_model_moves_to_a_cohort_that_fits_and_says_what_is_simulated(page, app):
+    replay = Replay(page, app)
+    expect(replay.metrics.get_by_text("Simulated", exact=True)).to_be_hidden()
+    replay.pick("Model", "circulatory-5min")
+    expect(replay.metrics.get_by_text("Simulated", exact=True)).to_be_visible()
+    assert replay.link()["cohort"] == "simulated-circulatory-5min"
+    replay.pick("Model", "circulatory")
+    expect(replay.metrics).to_contain_text("All 140 stays")

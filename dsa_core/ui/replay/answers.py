@@ -3,39 +3,34 @@
 import math
 
 import numpy as np
-from pydantic import ValidationError
 
 from dsa_core.alarms import kernels
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.risk import hazard_of, pmf_of, triggering_horizon
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.cohorts.variables import VARIABLES, label_of, unit_of
-from dsa_core.errors import InputError, first_problem
+from dsa_core.cohorts.variables import VARIABLES, label_of
 from dsa_core.numerals import percent
-from dsa_core.timeline import Timeline
 from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.replay.review import Review
+from dsa_core.ui.policy.panel import answer_panel
+from dsa_core.ui.replay.one_patient import Edit, current_edit, explanation
 from dsa_core.ui.replay.small_figures import curve_figure, hazard_figure, risk_figure
-from dsa_core.ui.replay.stay import Stay
+from dsa_core.ui.replay.stay import Stay, Trace
 from dsa_core.ui.replay.stay_list import opening_stay, stay_groups
-from dsa_core.ui.replay.timeline_figures import alarms_figure, heat_top, signals_figure
+from dsa_core.ui.replay.timeline_figures import (
+    alarms_figure,
+    edited_signals,
+    heat_top,
+    signals_figure,
+)
 from dsa_core.ui.replay.view import View
-from dsa_core.wording import figures, uncounted_in_words
+from dsa_core.workbench.review import Review
 
 _SIGNALS = {
-    "circulatory": ["map", "lactate", "heart_rate", "resp_rate", "spo2"],
+    "circulatory failure": ["map", "lactate", "heart_rate", "resp_rate", "spo2"],
     "sepsis": ["temperature", "heart_rate", "resp_rate", "map", "wbc"],
+    "invasive ventilation": ["spo2", "resp_rate", "gcs", "heart_rate", "map"],
 }
 _SIGNAL_ROWS = 5
-_FIGURES = (
-    "event_recall",
-    "alarm_precision",
-    "mean_lead_hours",
-    "alarms_per_day",
-    "share_of_stays_alarmed",
-    "alarmed_stays_per_caught_stay",
-    "event_auprc",
-)
 # What the readout says of a step, beyond the alarm states of `kernels`.
 _IN_EVENT, _UNSCORED, _UNJUDGED = range(4, 7)
 _STATUS = {
@@ -50,59 +45,47 @@ _STATUS = {
 
 
 def answer(review: Review, view: View, request: Message | None) -> Message:
-    # A request that was made of another model or cohort says nothing about this one.
-    asked = request if request and request["review"] == review.token else {}
+    asked, policy, raised, reply = answer_panel(review, view, request)
     if asked:
         view.stay, view.hours, view.signals = asked["stay"], asked["hours"], asked["signals"]
-    problem = _adopt_policy(review, view, asked.get("policy"))
-    policy = view.policy or review.model.policy
-    raised = review.forecast.alarms(policy)
-    stay = _adopt_stay(review, view, raised)
+        view.edit = asked["edit"]
+    stay, forecast = _adopt_stay(review, view, raised), review.forecast
     signals = _signals(review, view.signals)
+    edit, problem = current_edit(view, stay)
     drawing = "/".join([review.token, stay.id, *signals])
+    editing = f"{drawing}/{view.edit}"
 
-    reply: Message = {
-        "review": review.token,
-        "policy": policy.settings(),
-        "problem": problem,
-        "drawing": drawing,
-        "alarms": _alarms(stay, policy, raised),
-        "cohort": _cohort(review, policy, raised),
-    }
+    reply |= {"drawing": drawing, "editing": editing, "alarms": _alarms(stay, edit, policy, raised)}
+    if forecast.labelled:
+        reply["curve"] = curve_figure(forecast.curve(policy), forecast.metrics(policy, raised))
     if not asked:
-        reply["setup"] = _setup(review)
+        reply["setup"] = {
+            "statuses": _STATUS,
+            "variables": [(name, label_of(name)) for name in _chartable(review)],
+            "edit": view.edit,
+        }
     if asked.get("drawing") != drawing:
         reply["stay"] = _stay(stay, signals, view.hours)
+    if asked.get("editing") != editing:
+        reply["edit"] = _edit(stay, edit, signals) if edit else {"problem": problem}
     if not asked.get("dragging"):
+        if asked.get("drivers") and view.hours is not None:
+            reply["drivers"] = explanation(view, stay, view.hours)
         reply["stays"] = stay_groups(review, raised, stay.index, asked.get("search", ""))
-        reply["query"] = view.query()
-    return reply
-
-
-def _adopt_policy(review: Review, view: View, settings: Message | None) -> str:
-    """Take the settings into the view if they can be used, and otherwise say why not."""
-    previous, view.policy = view.policy, None
-    try:
-        policy = Policy(**settings) if settings else previous or review.model.policy
-        review.forecast.weights(policy)
-    except ValidationError as error:
-        problem = first_problem(error)
-    except InputError as error:
-        problem = str(error)
-    else:
-        view.policy = (
-            policy
-            if policy.threshold is not None
-            else policy.replace(threshold=review.model.policy.threshold)
+        reply["query"] = view.query(
+            stay=view.stay,
+            time=view.hours and f"{view.hours:.7g}",
+            signals=view.signals and ",".join(view.signals),
+            **({"edit": view.edit["text"], "from": view.edit["hours"]} if view.edit else {}),
         )
-        return ""
-    view.policy = previous if settings else review.model.policy
-    return problem
+    return reply
 
 
 def _adopt_stay(review: Review, view: View, raised: Alarms) -> Stay:
     found = np.flatnonzero(review.cohort.stays["stay_id"] == view.stay)
     stay = Stay(review, int(found[0]) if len(found) else opening_stay(review, raised))
+    if not len(found):
+        view.edit = None
     if not len(found) or view.hours is None or not math.isfinite(view.hours):
         # Open on the first true alarm, or else on the highest risk.
         true = raised.state[stay.steps] == kernels.TRUE_ALARM
@@ -114,7 +97,7 @@ def _adopt_stay(review: Review, view: View, raised: Alarms) -> Stay:
 
 def _signals(review: Review, chosen: list[str] | None) -> list[str]:
     present = _chartable(review)
-    usual = dict.fromkeys([*_SIGNALS.get(review.cohort.task.name, []), *present])
+    usual = dict.fromkeys([*_SIGNALS.get(review.cohort.task.event, []), *present])
     own = [name for name in chosen or [] if name in present]
     return (own + [name for name in usual if name in present and name not in own])[:_SIGNAL_ROWS]
 
@@ -125,21 +108,13 @@ def _chartable(review: Review) -> list[str]:
     ]
 
 
-def _setup(review: Review) -> Message:
-    task, cohort = review.cohort.task, review.cohort
-    event = f"{task.event.capitalize()}: {task.definition}"
-    return {
-        "tuned": review.model.policy.settings(),
-        "step": task.step_hours,
-        "horizon": task.horizon_hours,
-        "labelled": cohort.labelled,
-        "statuses": _STATUS,
-        "variables": [(name, label_of(name)) for name in _chartable(review)],
-        "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),
-        "notes": " ".join(
-            [event, f"Model run on the {review.device}.", *review.model.caveats(cohort)]
-        ),
-    }
+def _curves(stay: Stay) -> Message:
+    """By step and horizon, from the stay's `first_row` on. A single score has none."""
+    if stay.single_score:
+        return {}
+    risk = stay.risk[:, stay.first_row :]
+    curves = {"risk": risk, "hazard": hazard_of(risk), "pmf": pmf_of(risk)}
+    return {name: typed_array(curve.T) for name, curve in curves.items()}
 
 
 def _stay(stay: Stay, signals: list[str], cursor: float | None) -> Message:
@@ -147,72 +122,51 @@ def _stay(stay: Stay, signals: list[str], cursor: float | None) -> Message:
         "id": stay.id,
         "cursor": cursor,
         "hours": typed_array(stay.hours, "f8"),
-        "risk": typed_array(stay.risk.T),
-        "hazard": typed_array(hazard_of(stay.risk).T),
-        "pmf": typed_array(pmf_of(stay.risk).T),
+        "curves": _curves(stay),
         "outlooks": stay.outlooks(),
         "heatTop": percent(heat_top(stay)),
-        "signals": [{"name": name, "readings": _readings(stay, name)} for name in signals],
+        "signals": [{"name": name, "readings": stay.readings(name)} for name in signals],
         "signalsFigure": signals_figure(stay, signals),
         "hazardFigure": hazard_figure(stay),
     }
 
 
-def _readings(stay: Stay, name: str) -> list[str]:
-    """By step: the latest value, with its age once it is over an hour old."""
-
-    def reading(value: float, hours_old: float) -> str:
-        if math.isnan(value):
-            return "not measured yet"
-        age = f", {hours_old:.0f} h ago" if hours_old > 1 else ""
-        return f"{value:.{3 if abs(value) < 999 else 6}g} {unit_of(name)}".strip() + age
-
-    alone = Timeline.plain(np.array([len(stay.hours)]), stay.step_hours)
-    latest, age = alone.latest(stay.review.cohort.values[name][stay.steps])
-    return list(map(reading, latest.tolist(), (age * stay.step_hours).tolist()))
+def _edit(stay: Stay, edit: Edit, signals: list[str]) -> Message:
+    return {
+        "summary": edit.summary(),
+        "row": edit.result.row,
+        "curves": _curves(edit.stay),
+        "outlooks": edit.outlooks(),
+        "signalTraces": edited_signals(edit.stay, signals, edit.result.edits),
+        "hazardFigure": hazard_figure(stay, edit.stay),
+    }
 
 
-def _alarms(stay: Stay, policy: Policy, raised: Alarms) -> Message:
+def _alarms(stay: Stay, edit: Edit | None, policy: Policy, raised: Alarms) -> Message:
     forecast, threshold = stay.review.forecast, policy.threshold or 0.0
-    score, state = (
-        stay.outside_events(forecast.scores(policy)[stay.steps]),
-        raised.state[stay.steps],
-    )
-    weights = forecast.weights(policy)
+    own, weights = stay.trace(policy, raised), forecast.weights(policy)
+    edited = edit.stay.trace(policy, edit.result.edited.alarms(policy)) if edit else None
+    triggers = triggering_horizon(stay.risk, weights, threshold) * (not stay.single_score)
+    return {
+        "status": _status(own),
+        "editedStatus": edited and _status(edited),
+        "score": typed_array(own.score),
+        "weights": typed_array(weights),
+        "triggers": typed_array(triggers * stay.step_hours),
+        "figure": alarms_figure(own, edited, threshold),
+        "riskFigure": risk_figure(own, edited, threshold),
+    }
+
+
+def _status(trace: Trace) -> Message:
+    forecast, steps = trace.stay.review.forecast, trace.stay.steps
     status = np.select(
         [
-            forecast.timeline.in_event[stay.steps],
-            ~forecast.windows.scored[stay.steps],
-            (state == kernels.FALSE_ALARM) & (not forecast.labelled),
+            forecast.timeline.in_event[steps],
+            ~forecast.windows.scored[steps],
+            np.isin(trace.state, kernels.SOUNDED) & (not forecast.labelled),
         ],
         [_IN_EVENT, _UNSCORED, _UNJUDGED],
-        state.astype(int),
+        trace.state.astype(int),
     )
-    return {
-        "status": typed_array(status, "u1"),
-        "score": typed_array(score),
-        "weights": typed_array(weights),
-        "triggers": typed_array(
-            triggering_horizon(stay.risk, weights, threshold) * stay.step_hours
-        ),
-        "figure": alarms_figure(stay, score, state, threshold),
-        "riskFigure": risk_figure(stay, score, threshold),
-    }
-
-
-def _cohort(review: Review, policy: Policy, raised: Alarms) -> Message:
-    forecast, horizon = review.forecast, review.cohort.task.horizon_hours
-    if not forecast.labelled:
-        values = dict.fromkeys(_FIGURES) | {"alarms_per_day": raised.per_day}
-        del values["share_of_stays_alarmed"]
-        return {"figures": [figure._asdict() for figure in figures(values, horizon, "no labels")]}
-    metrics = forecast.metrics(policy, raised)
-    values = {
-        name: getattr(metrics, name)
-        for name in (*_FIGURES, "stays", "events", "caught", "alarms", "true_alarms")
-    }
-    return {
-        "figures": [figure._asdict() for figure in figures(values, horizon)],
-        "uncounted": uncounted_in_words(metrics.uncounted_events),
-        "curve": curve_figure(forecast.curve(policy), metrics),
-    }
+    return typed_array(status, "u1")

@@ -1,49 +1,76 @@
 """The charts at the cursor, which the browser fills step by step, and the cohort's curve."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from dsa_core.alarms.metrics import Curve, Metrics
-from dsa_core.timeline import Floats
+from dsa_core.timeline import Ints
 from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.replay.stay import Stay
-from dsa_core.ui.replay.timeline_figures import heat_top, level, log_axis
+from dsa_core.ui.replay.stay import Stay, Trace
+from dsa_core.ui.replay.timeline_figures import OTHER, heat_top, level, log_axis
 from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded, layout
 
 _MARGIN = {"l": 44, "r": 8, "t": 4, "b": 34}
 _MOST_POINTS = 400
 
 
-def hazard_figure(stay: Stay) -> Message:
-    """Traces: the hazard, and the PMF."""
-    moving = [
-        _by_horizon(stay, "Hazard %{y:.2%}", faded(ACCENT, 0.5), shape="hvh", width=1)
-        | {"fillcolor": faded(ACCENT, 0.22)},
-        _by_horizon(stay, "PMF %{y:.2%}", ACCENT),
-    ]
-    return _at_cursor(stay, moving, {"range": [0, 1.05 * heat_top(stay)], "tickformat": ".1~%"})
+def hazard_figure(stay: Stay, edited: Stay | None = None) -> Message:
+    """Traces: the hazard and the PMF, then the same as edited."""
+    moving, top = [], 0.0
+    for each, name, colour in [(stay, "", ACCENT), (edited, " as edited", OTHER)]:
+        if each:
+            top = max(top, heat_top(each))
+            moving += [
+                _by_horizon(
+                    stay, f"Hazard{name} %{{y:.2%}}", faded(colour, 0.5), shape="hvh", width=1
+                )
+                | {"fillcolor": faded(colour, 0.22)},
+                _by_horizon(stay, f"PMF{name} %{{y:.2%}}", colour),
+            ]
+    return _at_cursor(stay, moving, {"range": [0, 1.05 * top], "tickformat": ".1~%"})
 
 
-def risk_figure(stay: Stay, score: Floats, threshold: float) -> Message:
-    """Traces: the risk, its priority-weighted form, and the threshold."""
-    moving = [
-        _by_horizon(stay, "Risk %{y:.1%}", NEUTRAL),
-        _by_horizon(stay, "Weighted risk %{y:.3~g}", ACCENT)
-        | {
-            "mode": "lines+markers",
-            "marker": {"size": min(5, 80 / len(stay.risk)), "color": ACCENT},
-        },
-        level([0, 2 * stay.hours_ahead[-1]], threshold, NEUTRAL),
-    ]
-    return _at_cursor(stay, moving, log_axis(np.r_[score, stay.risk[-1]], threshold))
+def risk_figure(own: Trace, edited: Trace | None, threshold: float) -> Message:
+    """Traces: the risk and its priority-weighted form, the same as edited, and the threshold."""
+    stay, moving, values = own.stay, [], []
+    for each, name, plain, colour in [
+        (own, "", NEUTRAL, ACCENT),
+        (edited, " as edited", faded(OTHER, 0.5), OTHER),
+    ]:
+        if each:
+            values += [each.score, each.stay.risk[-1]]
+            dots = {"size": min(5, 80 / len(stay.risk)), "color": colour}
+            moving += [
+                _by_horizon(stay, f"Risk{name} %{{y:.1%}}", plain),
+                _by_horizon(stay, f"Weighted risk{name} %{{y:.3~g}}", colour)
+                | {"mode": "lines+markers", "marker": dots},
+            ]
+    moving.append(level([0, 2 * stay.hours_ahead[-1]], threshold, NEUTRAL))
+    return _at_cursor(stay, moving, log_axis(np.concatenate(values), threshold))
+
+
+def thinned(points: int) -> Ints:
+    """Which of a curve's points to draw."""
+    return np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(np.int64)
+
+
+def marker(x: Sequence[Any], y: Sequence[Any], colour: str) -> Message:
+    """Where a policy stands on its curve."""
+    style = {"color": colour, "size": 11, "line": {"color": faded(colour, 0.3), "width": 6}}
+    return {"x": [*map(float, x)], "y": [*map(float, y)], "mode": "markers", "marker": style}
 
 
 def curve_figure(curve: Curve, metrics: Metrics) -> Message:
     """Only the drawing is thinned. The area and the current point are exact."""
-    drawn = np.unique(
-        np.linspace(0, len(curve.recall) - 1, min(len(curve.recall), _MOST_POINTS)).round()
-    ).astype(int)
+    drawn = thinned(len(curve.recall))
     hover = "%{x:.0%} of events caught, %{y:.0%} of alarms true"
-    now = [(metrics.event_recall, metrics.alarm_precision)] if metrics.alarms else []
+    now = (
+        [(metrics.event_recall, metrics.alarm_precision)]
+        if metrics.alarms and metrics.events
+        else []
+    )
     moving = [
         {
             "x": typed_array(curve.recall[drawn]),
@@ -53,17 +80,8 @@ def curve_figure(curve: Curve, metrics: Metrics) -> Message:
             "line": {"color": NEUTRAL, "width": 1.5, "shape": "vh"},
             "hovertemplate": hover + "<br>at threshold %{customdata:.3~g}<extra></extra>",
         },
-        {
-            "x": [recall for recall, _ in now],
-            "y": [precision for _, precision in now],
-            "mode": "markers",
-            "marker": {
-                "color": ACCENT,
-                "size": 11,
-                "line": {"color": faded(ACCENT, 0.3), "width": 6},
-            },
-            "hovertemplate": f"Now: {hover}<extra></extra>",
-        },
+        marker([recall for recall, _ in now], [precision for _, precision in now], ACCENT)
+        | {"hovertemplate": f"Now: {hover}<extra></extra>"},
     ]
     share = {"range": [-0.03, 1.04], "tickformat": ".0%"}
     return {

@@ -1,20 +1,48 @@
 """One stay's share of a review."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.risk import time_quantile
+from dsa_core.alarms.scoring import Alarms
+from dsa_core.cohorts.cohort import Cohort
+from dsa_core.cohorts.variables import unit_of
 from dsa_core.numerals import percent
 from dsa_core.timeline import Floats
-from dsa_core.ui.replay.review import Review
+from dsa_core.workbench.review import Review
+
+
+class Trace(NamedTuple):
+    """What a policy made of a stay, by step."""
+
+    stay: "Stay"
+    score: Floats
+    state: np.ndarray
 
 
 @dataclass(frozen=True)
 class Stay:
     review: Review
     index: int
+    # An edited stay is shown only from its edit on.
+    first_row: int = 0
+
+    @cached_property
+    def alone(self) -> Cohort:
+        """Its values, which a large cohort reads from disk."""
+        return self.review.cohort.select(np.array([self.index]))
+
+    @property
+    def single_score(self) -> bool:
+        return self.review.forecast.single_score
+
+    def unit_of(self, name: str) -> str:
+        return "" if self.review.cohort.description.scaled else unit_of(name)
 
     @property
     def id(self) -> str:
@@ -43,7 +71,25 @@ class Stay:
 
     def outside_events(self, values: Floats) -> Floats:
         """The model is not trained inside an event, so what it says there is not shown."""
-        return np.where(self.review.cohort.timeline.in_event[self.steps], np.nan, values)
+        hidden = self.review.cohort.timeline.in_event[self.steps].copy()
+        hidden[: self.first_row] = True
+        return np.where(hidden, np.nan, values)
+
+    def trace(self, policy: Policy, raised: Alarms) -> Trace:
+        score = self.review.forecast.scores(policy)[self.steps]
+        return Trace(self, self.outside_events(score), raised.state[self.steps])
+
+    def readings(self, name: str) -> list[str]:
+        """By step: the latest value, with its age once it is over an hour old."""
+
+        def reading(value: float, hours_old: float) -> str:
+            if math.isnan(value):
+                return "not measured yet"
+            age = f", {hours_old:.0f} h ago" if hours_old > 1 else ""
+            return f"{value:.{3 if abs(value) < 999 else 6}g} {self.unit_of(name)}".strip() + age
+
+        latest, age = self.alone.timeline.latest(self.alone.values[name])
+        return list(map(reading, latest.tolist(), (age * self.step_hours).tolist()))
 
     @cached_property
     def events(self) -> Floats:
@@ -72,16 +118,21 @@ class Stay:
     def outlooks(self) -> list[tuple[str, str]]:
         """By step: what an alarm would tell a clinician."""
         task = self.review.cohort.task
-        quartiles = (
-            time_quantile(self.risk, share) * self.step_hours for share in (0.25, 0.5, 0.75)
-        )
-        return [
-            (
-                f"{percent(risk)} risk of {task.event} within {task.horizon_hours:g} h",
+        within = f"{task.event} within {task.horizon_hours:g} h"
+
+        def outlook(risk: float, early: float, median: float, late: float) -> tuple[str, str]:
+            if math.isnan(risk):
+                return "No forecast", "The next event is forecast once this one has ended."
+            if not self.review.model.card.settings.gives_risk:
+                return f"Score {risk:.3g} for {within}", "This model's score is not a probability."
+            timing = (
                 f"If it comes, most likely in about {median:.3g} h (half of the time in "
-                f"{early:.3g} to {late:.3g} h)",
+                f"{early:.3g} to {late:.3g} h)"
             )
-            if not np.isnan(risk)
-            else ("No forecast", "The next event is forecast once this one has ended.")
-            for risk, early, median, late in zip(self.risk[-1], *quartiles, strict=True)
-        ]
+            return f"{percent(risk)} risk of {within}", "" if self.single_score else timing
+
+        quartiles = (
+            (time_quantile(self.risk, share) * self.step_hours).tolist()
+            for share in (0.25, 0.5, 0.75)
+        )
+        return list(map(outlook, self.risk[-1].tolist(), *quartiles))

@@ -5,7 +5,7 @@ import numpy as np
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.numerals import counted
 from dsa_core.ui.live import Message
-from dsa_core.ui.replay.review import Review
+from dsa_core.workbench.review import Review
 
 _LISTED_A_GROUP = 150
 

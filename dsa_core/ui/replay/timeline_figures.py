@@ -1,18 +1,19 @@
 """The two charts along a stay. They share their margins, so that their hours line up."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from dsa_core.alarms import kernels
 from dsa_core.alarms.risk import hazard_of
-from dsa_core.cohorts.variables import unit_of
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.replay.stay import Stay
+from dsa_core.ui.replay.stay import Stay, Trace
 from dsa_core.ui.style import ACCENT, EVENT, NEUTRAL, axis, faded, layout
 
+# What is laid over the real thing: an edit, or a pinned policy. It differs from blue for all eyes.
+OTHER = "#d9901a"
 # The heat map is as tall as this many signals. view.css gives the labels the same shares.
 HEAT_MAP_ROWS = 1.7
 _MARGIN = {"l": 44, "r": 6, "t": 0, "b": 0}
@@ -31,34 +32,49 @@ _UNJUDGED = 2.5, {"symbol": "diamond", "size": 7, "color": ACCENT}
 
 def signals_figure(stay: Stay, signals: Sequence[str]) -> Message:
     """A row for each measured signal, and under them the hazard by horizon."""
-    rows = len(signals) + HEAT_MAP_ROWS
+    rows = len(signals) + HEAT_MAP_ROWS * (not stay.single_score) or 1
     rule = stay.review.cohort.task.rule
     limits = {criterion.variable: criterion.limit for criterion in rule.criteria} if rule else {}
     data, axes = [_bands(stay.events, faded(EVENT, 0.22))], {}
     for row, name in enumerate(signals):
-        number, values = row + 3, stay.review.cohort.values[name][stay.steps]
+        number, values = row + 3, stay.alone.values[name]
         known = ~np.isnan(values)
         top = 1 - row / rows
         axes[f"yaxis{number}"] = _side_axis(
             top - (1 - _GAP) / rows, top - _GAP / rows, nticks=3, visible=bool(known.any())
         )
         data.append(
-            _signal(name, stay.hours[known], values[known], known.mean() < _SPARSE)
+            _signal(stay.unit_of(name), stay.hours[known], values[known], known.mean() < _SPARSE)
             | {"yaxis": f"y{number}"}
         )
         if name in limits and known.any():
             data.append(
                 level(stay.extent, limits[name], faded(EVENT, 0.7)) | {"yaxis": f"y{number}"}
             )
-    data.append(_heat_map(stay))
-    axes["yaxis2"] = _side_axis(
-        _GAP / rows, (HEAT_MAP_ROWS - _GAP) / rows, nticks=4, ticksuffix=" h", showgrid=False
-    )
+    if not stay.single_score:
+        data.append(_heat_map(stay))
+        axes["yaxis2"] = _side_axis(
+            _GAP / rows, (HEAT_MAP_ROWS - _GAP) / rows, nticks=4, ticksuffix=" h", showgrid=False
+        )
     return {"data": data, "layout": _layout(stay, {"showticklabels": False}, _MARGIN, axes)}
 
 
-def alarms_figure(stay: Stay, score: Floats, state: np.ndarray, threshold: float) -> Message:
+def edited_signals(stay: Stay, signals: Sequence[str], edits: Collection[str]) -> list[Message]:
+    """Traces to lay over `signals_figure`."""
+    traces = []
+    for row, name in enumerate(signals):
+        if name in edits:
+            values = stay.alone.values[name]
+            known = np.flatnonzero(~np.isnan(values) & (np.arange(len(values)) >= stay.first_row))
+            trace = _signal(stay.unit_of(name), stay.hours[known], values[known], len(known) < 30)
+            trace["line"] |= {"color": OTHER, "width": 2}
+            traces.append(trace | {"yaxis": f"y{row + 3}"})
+    return traces
+
+
+def alarms_figure(own: Trace, edited: Trace | None, threshold: float) -> Message:
     """The score against the threshold, over a lane for each kind of alarm."""
+    stay, score, state = own
     scored = stay.review.forecast.windows.scored[stay.steps]
     line = {"x": typed_array(stay.hours), "yaxis": "y2", "mode": "lines"}
     bands = [
@@ -97,15 +113,50 @@ def alarms_figure(stay: Stay, score: Floats, state: np.ndarray, threshold: float
                 "hoverinfo": "text",
             }
         )
+    if edited:
+        score = np.r_[score, edited.score]
+        bands.append(_edited_events(edited.stay))
+        moving += _edited_alarms(edited, line)
     axes = {
         "yaxis2": _side_axis(0.41, 0.97) | log_axis(score, threshold),
-        "yaxis3": _side_axis(0, 0.38, range=[0, 3], visible=False),
+        "yaxis3": _side_axis(0, 0.38, range=[-1 if edited else 0, 3], visible=False),
     }
     time = {"title": axis("Hours since ICU admission")["title"], "showline": True}
     return {
         "data": bands,
         "moving": moving,
         "layout": _layout(stay, time, _MARGIN | {"b": 34}, axes),
+    }
+
+
+def _edited_alarms(edited: Trace, line: Message) -> list[Message]:
+    """They are neither true nor false, since what would have followed is unknown."""
+    rows = np.flatnonzero(np.isin(edited.state, kernels.SOUNDED) & ~np.isnan(edited.score))
+    return [
+        line
+        | {
+            "y": typed_array(edited.score),
+            "line": {"color": OTHER, "width": 1.8},
+            "hovertemplate": "Score as edited %{y:.3~g} at %{x:.4~g} h<extra></extra>",
+        },
+        {
+            "x": typed_array(edited.stay.hours[rows]),
+            "y": [-0.5] * len(rows),
+            "yaxis": "y3",
+            "mode": "markers",
+            "marker": _UNJUDGED[1] | {"color": OTHER},
+            "hovertemplate": "Alarm as edited, at %{x:.4~g} h<extra></extra>",
+        },
+    ]
+
+
+def _edited_events(stay: Stay) -> Message:
+    """Where the edited stay is in the event, as bars in its lane."""
+    spans = np.maximum(stay.events, stay.hours[stay.first_row])
+    spans = spans[spans[:, 1] > spans[:, 0]]
+    return _bands(spans, faded(EVENT, 0.7)) | {
+        "y": [-0.8, -0.2, -0.2, -0.8] * len(spans),
+        "yaxis": "y3",
     }
 
 
@@ -138,7 +189,7 @@ def heat_top(stay: Stay) -> float:
     return float(np.nanmax(hazard_of(stay.risk), initial=1e-3))
 
 
-def _signal(name: str, hours: Floats, values: Floats, sparse: bool) -> Message:
+def _signal(unit: str, hours: Floats, values: Floats, sparse: bool) -> Message:
     return {
         "x": typed_array(hours),
         "y": typed_array(values),
@@ -151,7 +202,7 @@ def _signal(name: str, hours: Floats, values: Floats, sparse: bool) -> Message:
         },
         "marker": {"size": 5},
         "cliponaxis": False,
-        "hovertemplate": f"%{{y:.4~g}} {unit_of(name)} at %{{x:.4~g}} h<extra></extra>",
+        "hovertemplate": f"%{{y:.4~g}} {unit} at %{{x:.4~g}} h<extra></extra>",
     }
 
 

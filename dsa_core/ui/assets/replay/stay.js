@@ -1,7 +1,9 @@
 // The charts of one stay: along its time, and at the cursor.
+import { say } from "../shared/dom.js";
 import { Plot, decode } from "../shared/plots.js";
 
 const short = (value) => +value.toPrecision(3);
+const decodeAll = (arrays) => Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, decode(array)]));
 
 export class StayCharts {
   constructor(parts, jump, chooseSignals) {
@@ -36,11 +38,20 @@ export class StayCharts {
 
   showStay(stay, alarms, keepZoom) {
     Object.assign(this, { stay, id: stay.id, step: 0, zoom: keepZoom ? this.zoom : null });
-    for (const name of ["hours", "risk", "hazard", "pmf"]) this[name] = decode(stay[name]);
+    Object.assign(this, { hours: decode(stay.hours), recorded: { row: 0, curves: decodeAll(stay.curves) } });
     this.parts.heatTop.textContent = stay.heatTop;
     this.parts.signals.replaceChildren(...stay.signals.map(({ name }) => this.signalLabel(name)));
     this.showAlarms(alarms);
     this.zoomTo(this.zoom);
+  }
+
+  takeEdit(edit) {
+    this.edit = edit.summary ? { ...edit, curves: decodeAll(edit.curves) } : null;
+  }
+
+  redraw() {
+    this.zoomTo(this.zoom);
+    this.moveTo(this.step);
   }
 
   signalLabel(name) {
@@ -55,6 +66,7 @@ export class StayCharts {
   showAlarms(alarms) {
     this.alarms = alarms;
     for (const name of ["status", "score", "weights", "triggers"]) this[name] = decode(alarms[name]);
+    this.editedStatus = alarms.editedStatus && decode(alarms.editedStatus);
     for (const trace of alarms.figure.moving) {
       trace.hovertext = trace.meta?.rows.map((row) => this.stay.outlooks[row].join("<br>"));
     }
@@ -70,7 +82,8 @@ export class StayCharts {
   zoomTo(zoom) {
     this.zoom = zoom;
     this.parts.unzoom.hidden = !zoom;
-    this.showAlong(this.signalsPlot, this.stay.signalsFigure);
+    const { data, layout } = this.stay.signalsFigure;
+    this.showAlong(this.signalsPlot, { data: [...data, ...(this.edit?.signalTraces ?? [])], layout });
     this.showAlong(this.alarmsPlot, this.alarms.figure);
     this.placeVeil();
   }
@@ -93,7 +106,7 @@ export class StayCharts {
     this.placeVeil();
     parts.clock.textContent = parts.scrub.ariaValueText = `${+now.toFixed(2)} h`;
     stay.signals.forEach(({ readings }, row) => (parts.signals.children[row].lastChild.textContent = readings[step]));
-    this.fill(this.hazardPlot, stay.hazardFigure, this.atCursor(this.hazard), this.atCursor(this.pmf));
+    this.fill(this.hazardPlot, (this.edit ?? stay).hazardFigure, ({ hazard, pmf }) => [hazard, pmf]);
     this.showRisk();
   }
 
@@ -105,20 +118,26 @@ export class StayCharts {
 
   showRisk() {
     const { parts, step } = this;
-    const risk = this.atCursor(this.risk);
-    this.fill(this.riskPlot, this.alarms.riskFigure, risk, risk.map((value, k) => value * this.weights[k] || NaN));
+    this.fill(this.riskPlot, this.alarms.riskFigure, ({ risk }) => [risk, risk.map((value, k) => value * this.weights[k] || NaN)]);
+    const edited = this.edit?.outlooks[step];
+    const [status, kind] = edited ? this.statuses[this.editedStatus[step]] : [];
+    say(parts.edited, edited && (kind === "event" ? `${edited}.` : `${edited}. ${status}.`));
     [parts.status.textContent, parts.status.className] = this.statuses[this.status[step]];
     [parts.risk.textContent, parts.timing.textContent] = this.stay.outlooks[step];
     const trigger = this.triggers[step] ? `, triggering horizon ${short(this.triggers[step])} h` : "";
     parts.score.textContent = Number.isNaN(this.score[step]) ? "" : `Score ${short(this.score[step])}${trigger}`;
   }
 
-  atCursor(curves) {
-    const horizon = curves.length / this.hours.length;
-    return curves.slice(this.step * horizon, (this.step + 1) * horizon);
+  // The curves of the recorded or the edited stay, which begin at its `row`.
+  atCursor({ row, curves }) {
+    const [horizon, at] = [this.weights.length, this.step - row];
+    const slice = (curve) => (at < 0 ? new Float32Array() : curve.slice(at * horizon, (at + 1) * horizon));
+    return Object.fromEntries(Object.entries(curves).map(([name, curve]) => [name, slice(curve)]));
   }
 
-  fill(plot, figure, ...curves) {
+  fill(plot, figure, pick) {
+    if (!this.recorded.curves.risk) return;
+    const curves = [this.recorded, this.edit].flatMap((each) => (each ? pick(this.atCursor(each)) : []));
     plot.show({ ...figure, moving: figure.moving.map((trace, i) => ({ y: curves[i], ...trace })) });
   }
 }

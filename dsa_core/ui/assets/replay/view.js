@@ -1,46 +1,50 @@
 // The replay page: forwards the user's input to Python, and draws what comes back.
+import { Panel } from "../panel/panel.js";
+import { element, fill } from "../shared/dom.js";
 import { Plot } from "../shared/plots.js";
 import { Clock } from "./clock.js";
-import { PolicyControls } from "./policy.js";
+import { PatientBar } from "./patient.js";
 import { StayCharts } from "./stay.js";
 
-export function start(root, send) {
-  const parts = Object.fromEntries([...root.querySelectorAll("[data-is]")].map((part) => [part.dataset.is, part]));
+export function start(root, send, askAgain) {
   const request = {};
   const ask = (changes) => send(Object.assign(request, { dragging: false }, changes));
+  const panel = new Panel(root, request, ask);
+  const { parts } = panel;
 
   const curve = new Plot(parts.curvePlot);
-  const policy = new PolicyControls(root, parts, (policy, dragging) => ask({ policy, dragging }));
+  const patient = new PatientBar(root, parts, request, ask);
   const charts = new StayCharts(parts, (step) => clock.jump(step), (signals) => ask({ signals }));
   const clock = new Clock(root, parts, (step) => {
     charts.moveTo(step);
     request.hours = charts.hours[step];
+    patient.markStale();
   }, () => request.stay === charts.id && ask());
 
-  parts.stay.onchange = () => {
+  const open = (stay) => {
     clock.stop();
-    ask({ stay: parts.stay.value, hours: null });
+    ask({ stay, hours: null, edit: null, search: parts.search.value });
   };
+  parts.stay.onchange = () => open(parts.stay.value);
   parts.search.oninput = () => ask({ search: parts.search.value });
   parts.search.onkeydown = ({ key }) => {
     const typed = parts.search.value.trim().toLowerCase();
     const found = [...parts.stay.options].find(({ value }) => value.toLowerCase().includes(typed));
     if (key !== "Enter" || !found) return;
     parts.search.value = "";
-    ask({ stay: found.value, hours: null, search: "" });
+    open(found.value);
   };
   parts.nextAlarm.onclick = () => clock.jump(charts.nextAlarm());
 
-  function setUp({ review, setup, stay, policy: settings }) {
-    Object.assign(request, { review, policy: settings, stay: stay.id, signals: null, search: "" });
+  function setUp(answer) {
+    const { setup, stay, panel: { setup: { labelled, step } } } = answer;
+    panel.setUp(answer);
+    Object.assign(request, { stay: stay.id, signals: null, search: "", edit: setup.edit, drivers: patient.toggle(false) });
     parts.search.value = "";
-    root.classList.toggle("unlabelled", !setup.labelled);
-    parts.firstLane.textContent = setup.labelled ? "True alarms" : "Alarms";
-    parts.whichStays.textContent = setup.whichStays;
-    parts.notes.textContent = setup.notes;
-    policy.setUp(setup, settings);
+    parts.edits.value = setup.edit?.text ?? "";
+    parts.firstLane.textContent = labelled ? "True alarms" : "Alarms";
     charts.setUp(setup);
-    clock.stepHours = setup.step;
+    clock.stepHours = step;
   }
 
   return (answer, settled) => {
@@ -48,7 +52,14 @@ export function start(root, send) {
       if (!answer.setup) return send({ review: null });
       setUp(answer);
     }
-    if (answer.stay && answer.drawing !== request.drawing) {
+    const newStay = answer.stay && answer.drawing !== request.drawing;
+    const newEdit = answer.edit && answer.editing !== request.editing && (newStay || answer.drawing === request.drawing);
+    if (newEdit) {
+      request.editing = answer.editing;
+      charts.takeEdit(answer.edit);
+      patient.showEdit(answer.edit);
+    }
+    if (newStay) {
       const sameStay = request.drawing?.startsWith(`${answer.review}/${answer.stay.id}/`);
       request.drawing = answer.drawing;
       charts.showStay(answer.stay, answer.alarms, sameStay);
@@ -57,43 +68,18 @@ export function start(root, send) {
       clock.load(charts.hours.length, cursor);
       // A later request for another stay keeps its wish to open at that stay's own best time.
       if (request.stay !== answer.stay.id) request.hours = wanted;
-    } else if (answer.drawing === request.drawing) {
+    } else if (answer.editing === request.editing) {
       charts.showAlarms(answer.alarms);
+      if (newEdit) charts.redraw();
     }
-    showFigures(parts, answer.cohort);
-    if (answer.cohort.curve) curve.show(answer.cohort.curve);
+    panel.show(answer, settled);
+    if (answer.curve) curve.show(answer.curve);
+    if (answer.drivers) patient.showDrivers(answer.drivers);
     if (!settled) return;
-    policy.confirm(answer.policy, answer.problem);
-    request.policy = answer.policy;
-    if (answer.stays) showStays(parts.stay, answer.stays, request.stay);
-    if (answer.query) history.replaceState(history.state, "", `?${answer.query}`);
+    if (answer.drivers?.working) askAgain(request);
+    if (answer.stays) {
+      fill(parts.stay, answer.stays, ({ label, stays }) => element("optgroup", { label }, ...stays.map(([id, text]) => new Option(text, id))));
+      parts.stay.value = request.stay;
+    }
   };
-}
-
-function showFigures(parts, { figures, uncounted }) {
-  const list = parts.figures;
-  if (list.children.length !== figures.length) {
-    list.innerHTML = '<div><dt></dt><dd class="value"></dd><dd class="muted"></dd></div>'.repeat(figures.length);
-  }
-  figures.forEach(({ name, label, value, detail, meaning }, i) => {
-    const tile = Object.assign(list.children[i], { title: meaning });
-    tile.dataset.figure = name;
-    [label, value, detail].forEach((text, line) => {
-      if (tile.children[line].textContent !== text) tile.children[line].textContent = text;
-    });
-  });
-  parts.uncounted.textContent = uncounted;
-}
-
-function showStays(select, groups, current) {
-  const listed = JSON.stringify(groups);
-  if (listed !== select.listed) {
-    select.listed = listed;
-    select.replaceChildren(...groups.map(({ label, stays }) => {
-      const group = Object.assign(document.createElement("optgroup"), { label });
-      group.append(...stays.map(([id, text]) => new Option(text, id)));
-      return group;
-    }));
-  }
-  select.value = current;
 }

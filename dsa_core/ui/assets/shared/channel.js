@@ -1,6 +1,7 @@
 // Sends requests to Python no faster than it answers them. The latest request always goes out.
 const SLOW_MS = 120;
 const LOST_MS = 3000;
+const AGAIN_MS = 150;
 
 export class Channel {
   constructor(seq) {
@@ -12,9 +13,16 @@ export class Channel {
   }
 
   send(request) {
+    clearTimeout(this.again);
     this.latest = request;
     this.waiting = true;
     this.flush();
+  }
+
+  // For work that Python has not finished: repeats the latest request after a moment.
+  askAgain(request) {
+    clearTimeout(this.again);
+    this.again = setTimeout(() => this.send(request), AGAIN_MS);
   }
 
   // Returns whether nothing newer has been asked. Python may skip requests that queue up.

@@ -27,7 +27,7 @@ async function start(root, where, channel) {
   ]);
   root.classList.add(view);
   root.innerHTML = html;
-  return module.start(root, (request) => channel.send(request));
+  return module.start(root, (request) => channel.send(request), (request) => channel.askAgain(request));
 }
 
 export default async function ({ parentElement, data, setStateValue }) {

@@ -1,5 +1,5 @@
 // Paints scatter traces on a canvas over a Plotly chart, in a fraction of a millisecond.
-// It knows lines (straight, "vh", "hvh", dashed, filled to zero) and the markers below.
+// It knows lines (straight, "vh", "hv", "hvh", dashed, filled to zero) and the markers below.
 import { decode } from "./arrays.js";
 
 const MARKERS = {
@@ -54,7 +54,7 @@ function paintLine(pen, points, { line, fillcolor }, zero) {
     }
     if (!before) pen.moveTo(x, y);
     else if (line.shape) {
-      const corner = line.shape === "hvh" ? (before[0] + x) / 2 : before[0];
+      const corner = { vh: before[0], hv: x, hvh: (before[0] + x) / 2 }[line.shape];
       pen.lineTo(corner, before[1]);
       pen.lineTo(corner, y);
     }

@@ -1,23 +1,20 @@
 """Pick a model, a cohort and a device, and run the one on the other."""
 
 import gc
-import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import streamlit as st
 
-from dsa_core.alarms.forecast import Forecast
-from dsa_core.cohorts.cohort import Cohort
 from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS, MODELS, Shelf
 from dsa_core.survival import devices
 from dsa_core.survival.model import Model
 from dsa_core.ui.replay.view import View
 from dsa_core.ui.shell import plain
-from dsa_core.wording import stays_in_words
+from dsa_core.workbench.review import Review, cohorts_for
 
+_DEFAULTS = {"model": "circulatory", "cohort": "mimic-iv-demo"}
 _SPLITS = {
     "unseen": "Unseen by the model",
     "all": "All stays",
@@ -29,30 +26,23 @@ _SPLITS = {
 _Version = tuple[Path, tuple[int, ...]]
 
 
-@dataclass(frozen=True, eq=False)
-class Review:
-    """One model's forecast for the chosen stays of one cohort. Visitors share it, read-only."""
-
-    token: str
-    model: Model
-    cohort: Cohort
-    forecast: Forecast
-    device: str
-    which_stays: str
-
-
 def choose_review(view: View) -> Review:
     before = dict(view.picked)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = _pick_folder(view, MODELS)
+        other_model = before.get("model", view.picked["model"]) != view.picked["model"]
+        if other_model or "cohort" not in before:
+            _move_to_fitting_cohort(view, model)
         cohort = _pick_folder(view, COHORTS)
         split = _pick(view, "split", "Stays", _SPLITS)
         present = {name: devices.describe(devices.choose(name)) for name in devices.available()}
         device = _pick(
             view, "device", "Device", {"auto": f"Auto: {next(iter(present.values()))}"} | present
         )
-        if before.get("model", view.picked["model"]) != view.picked["model"]:
-            view.policy = view.signals = None
+        if other_model:
+            view.policy = view.signals = view.desk["pinned"] = None
+        if other_model or before.get("cohort") != view.picked["cohort"]:
+            view.desk["search"] = view.tuning = None
 
         # Progress cannot be drawn from inside a cached function, so the cache holds a slot.
         slot = _slot(model, cohort, split, device)
@@ -65,7 +55,8 @@ def choose_review(view: View) -> Review:
 def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
     key, wanted = f"pick-{name}", view.picked.get(name)
     if st.session_state.get(key) not in options:
-        st.session_state[key] = wanted if wanted in options else next(iter(options))
+        choices = (wanted, _DEFAULTS.get(name), *options)
+        st.session_state[key] = next(choice for choice in choices if choice in options)
         if wanted and wanted not in options:
             st.toast(
                 plain(
@@ -85,35 +76,43 @@ def _pick_folder(view: View, shelf: Shelf) -> _Version:
     return folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
 
 
+def _move_to_fitting_cohort(view: View, model: _Version) -> None:
+    """Leave a cohort that the model cannot run on, if there is one that it can."""
+    fitting, current = cohorts_for(_model(model)), view.picked.get("cohort", _DEFAULTS["cohort"])
+    if fitting and current not in fitting:
+        best = (
+            _DEFAULTS["cohort"]
+            if fitting.get(_DEFAULTS["cohort"])
+            else max(fitting, key=fitting.__getitem__)
+        )
+        st.session_state["pick-cohort"] = best
+        if "cohort" in view.picked:
+            st.toast(plain(f"This model does not fit {current}. Showing {best}."))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _model(version: _Version) -> Model:
+    return Model.load(version[0])
+
+
 @st.cache_resource(max_entries=4, show_spinner=False)
 def _slot(model: _Version, cohort: _Version, split: str, device: str) -> list[Review]:
     return []
 
 
-def _run(model_at: _Version, cohort_at: _Version, split: str, device: str) -> Review:
+def _run(model: _Version, cohort: _Version, split: str, device: str) -> Review:
     place = st.empty()
 
     def progress(doing: str, done: float | None) -> None:
         place.progress(done or 0.0, doing)
 
     try:
-        progress("Opening the cohort", None)
-        model, whole = Model.load(model_at[0]), Cohort.load(cohort_at[0])
-        cohort = model.stays_of(whole, split)
-        forecast = model.forecast(cohort, device, progress)
+        review = Review.open(_model(model), cohort[0], split, device, progress)
     finally:
         place.empty()
     # Otherwise Python's collector would walk every imported object in the middle of a drag.
     gc.freeze()
-    seen = int(model.has_seen(cohort).sum())
-    return Review(
-        token=hashlib.sha256(repr((model_at, cohort_at, split, device)).encode()).hexdigest()[:16],
-        model=model,
-        cohort=cohort,
-        forecast=forecast,
-        device=model.device_name(device),
-        which_stays=stays_in_words(split, cohort.timeline.stays, whole.timeline.stays, seen),
-    )
+    return review
 
 
 def _about(review: Review) -> None:
@@ -121,7 +120,8 @@ def _about(review: Review) -> None:
     with st.popover("About this model"):
         st.markdown(plain(f"Predicts {card.task.event} within {card.task.horizon_hours:g} h."))
         for data in card.data:
-            line = f"Trained on {data.stays['train']:,} stays of {data.source}."
+            kind = "simulated stays" if data.simulated else "stays"
+            line = f"Trained on {data.stays['train']:,} {kind} of {data.source}."
             if data.test and data.test["event_auprc"] is not None:
                 line += (
                     f" Alarm/Event AuPRC {data.test['event_auprc']:.3f} on its "

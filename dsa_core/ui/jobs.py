@@ -1,0 +1,44 @@
+"""One visitor's long work, done beside a live view so that the view keeps answering."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from typing import Any
+
+from dsa_core.errors import InputError
+from dsa_core.progress import Progress
+from dsa_core.ui.live import Message
+
+# Work that ends this soon is answered at once. For other work the browser asks again.
+_PATIENCE_SECONDS = 0.12
+
+
+class Job:
+    """The latest piece of one kind of work. A new `key` replaces it, and the same one reuses it."""
+
+    def __init__(self) -> None:
+        self._worker = ThreadPoolExecutor(1)
+        self._key: object = None
+        self._future: Future | None = None
+        self._progress: Message = {}
+
+    def run(self, key: object, work: Callable[[Progress], Any]) -> Message:
+        """One of `result`, `problem`, or `working` with how far it has come."""
+        if self._future is None or key != self._key:
+            state: Message = {"doing": "Working", "done": None}
+            self._key, self._progress = key, state
+
+            def progress(doing: str, done: float | None) -> None:
+                if self._progress is not state:
+                    raise CancelledError
+                state.update(doing=doing, done=done)
+
+            if self._future:
+                self._future.cancel()
+            self._future = self._worker.submit(work, progress)
+            wait([self._future], _PATIENCE_SECONDS)
+        if not self._future.done():
+            return {"working": dict(self._progress)}
+        try:
+            return {"result": self._future.result()}
+        except InputError as error:
+            return {"problem": str(error)}

@@ -1,0 +1,16 @@
+"""From the alarms that a unit can take to a policy, its evidence and its record."""
+
+from functools import partial
+
+from dsa_core.ui.live import live_view, preload
+from dsa_core.ui.shell import page
+
+with page():
+    preload()
+    # These bring in PyTorch, which takes a second that the browser can use.
+    from dsa_core.ui.policy.answers import answer
+    from dsa_core.ui.replay.pickers import choose_review
+    from dsa_core.ui.replay.view import current_view
+
+    view = current_view()
+    live_view("workbench", partial(answer, choose_review(view), view))
