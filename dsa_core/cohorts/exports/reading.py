@@ -41,6 +41,11 @@ def records_of(export: Export, mapping: Mapping, source: str, task: str) -> Reco
             )
             sheet.table.refuse(placed.stay < 0, sheet.require("stay_id", "patient_id"), cause)
     table = stays.bounds(measured)
+    for sheet, placed in measured:
+        inside = (placed.hours > -1) & (placed.hours <= table["end"].to_numpy()[placed.stay])
+        if not np.any(inside & (placed.stay >= 0)):
+            cause = "lies outside its stay, as does every other time here. Check its unit and clock"
+            sheet.table.refuse(placed.stay >= 0, sheet.roles["time"], cause)
 
     parts = [part for sheet, placed in measured for part in converter.rows(sheet, placed)]
     for sheet in export.stays:

@@ -41,7 +41,10 @@ class Stays:
             for sheet in export.stays
             if sheet.column("admission", "discharge", "start", "end")
         ]
-        spellings = pd.concat(_distinct_ids(sheet) for sheet in listing or export.measurements)
+        spellings = pd.concat(
+            [_distinct_ids(sheet) for sheet in listing]
+            or [_timed_ids(sheet, clock) for sheet in export.measurements]
+        )
         self.ids = pd.Index(
             spellings[spellings != ""].groupby(spellings[spellings != ""].str.lower()).min()
         )
@@ -194,6 +197,13 @@ class Stays:
 def _distinct_ids(sheet: Sheet) -> pd.Series:
     column = sheet.require("stay_id", "patient_id")
     return sheet.table.distinct(column)[1].text(column, required=False)
+
+
+def _timed_ids(sheet: Sheet, clock: Clock) -> pd.Series:
+    """A row without a time, such as a row of totals, makes no stay."""
+    codes, _ = sheet.table.distinct(sheet.require("stay_id", "patient_id"))
+    timed = ~np.isnan(clock.times(sheet.table, sheet.roles["time"]).hours)
+    return _distinct_ids(sheet).iloc[np.flatnonzero(np.bincount(codes[timed]))]
 
 
 def _one_each(sheet: Sheet, column: str, stay: Ints, hours: Floats, known: Floats) -> Floats:

@@ -96,7 +96,16 @@ class Converter:
             return
         value = readings["sex" if meaning.variable == "male" else "value"].to_numpy()[codes]
         stay, hours, read = placed.stay[rows], placed.hours[rows], ~np.isnan(value)
-        self.set_aside["unreadable values"] += int((filled & ~read).sum())
+        unreadable = int((filled & ~read).sum())
+        if meaning.variable in VARIABLES and unreadable >= max(
+            _ENOUGH_FOR_A_MEDIAN, read.sum() + 1
+        ):
+            example = readings["text"].iloc[codes[np.argmax(filled & ~read)]]
+            raise InputError(
+                f"{table.path}: most values of {name} are not numbers, such as "
+                f"{example[:40]!r}. Export plain numbers, or ignore it."
+            )
+        self.set_aside["unreadable values"] += unreadable
         self.set_aside["values outside an ICU stay"] += int((read & (stay < 0)).sum())
         self.set_aside["values without a time"] += int((read & (stay >= 0) & np.isnan(hours)).sum())
         usable = read & (stay >= 0) & ~np.isnan(hours)
@@ -176,11 +185,13 @@ def _groups(sheet: Sheet) -> Iterator[tuple[str, str, np.ndarray]]:
 
 
 def _readings(cells: Table, column: str) -> pd.DataFrame:
-    """By distinct cell: its number, its number if it names a sex, and whether it holds anything."""
+    """By distinct cell: its text, its number, that of a sex, and whether it holds anything."""
     values, unreadable = cells.readings(column)
-    sex = cells.text(column, required=False).str.lower().map(_SEXES).astype(float).to_numpy()
+    text = cells.text(column, required=False)
+    sex = text.str.lower().map(_SEXES).astype(float).to_numpy()
     return pd.DataFrame(
         {
+            "text": text.to_numpy(),
             "value": values,
             "sex": np.where(np.isnan(sex), values, sex),
             "filled": unreadable | ~np.isnan(values),
