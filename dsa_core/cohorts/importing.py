@@ -30,6 +30,8 @@ _READERS = {
 }
 # By format that is read as tables: the source's name, unless the user gives one.
 _TABLES = {"table": "own tables", "scores": "own scores", "yaib": "YAIB", "meds": "MEDS"}
+# How the ids of the simulated stays in the templates begin.
+_TEMPLATE_IDS = "SIM-"
 FORMATS = tuple(dict.fromkeys([*_TABLES, *_READERS, "hirid-benchmark"]))
 
 
@@ -102,9 +104,9 @@ class Import:
         records = self._records(tasks[0])
         progress("Building the grid", None)
         cohort = build_cohort(records, tasks, self._command(tasks))
-        cohort = replace(
-            cohort, description=cohort.description.model_copy(update={"mapping": self.matches})
-        )
+        simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
+        known = {"mapping": self.matches, "simulated": simulated}
+        cohort = replace(cohort, description=cohort.description.model_copy(update=known))
         return (
             _scored_while_fresh(cohort, self.hold_hours)
             if self.source_format == "scores"

@@ -20,7 +20,8 @@ def import_report(cohort: Cohort) -> dict[str, Any]:
         )
         for name in measured
     }
-    notes = [*report.notes, *([] if cohort.labelled else [cohort.why_unlabelled()])]
+    notes = ["These stays are simulated."] * cohort.description.simulated
+    notes += [*report.notes, *([] if cohort.labelled else [cohort.why_unlabelled()])]
     return report.model_dump() | {
         "values_read": report.used
         + sum(report.impossible.values())

@@ -60,7 +60,7 @@ def input_shifts(model: Model, cohort: Cohort) -> list[InputShift]:
                 ", ".join(remarks) if here else "never measured",
             )
         )
-    return sorted(shifts, key=lambda shift: (not shift.remark, shift.here is None))
+    return sorted(shifts, key=lambda shift: (shift.here is None, not shift.remark))
 
 
 def _quartiles(values: np.ndarray) -> tuple[float, ...]:
