@@ -11,12 +11,21 @@ from dsa_core.survival.settings import Settings
 from dsa_core.survival.targets import Targets
 
 _FORECAST_STEPS = 4
+_CELLS_AT_ONCE = 2_000_000
 
 
 def objective_loss(logits: Tensor, batch: Batch, targets: Targets) -> Tensor:
     """The weighted cross-entropy, summed over steps and outputs."""
     target, weight = targets(batch.distance, batch.observed)
     return cross_entropy(logits.float(), target, weight, reduction="sum")
+
+
+def head_loss(network: Network, states: Tensor, batch: Batch, targets: Targets) -> Tensor:
+    """`objective_loss`, a few steps at a time: thousands of horizons at once overflow the cache."""
+    steps = max(1, _CELLS_AT_ONCE // (len(states) * network.head.out_features))
+    parts = zip(*(each.split(steps, dim=1) for each in (states, *batch)), strict=True)
+    losses = [objective_loss(network.logits(own), Batch(*rest), targets) for own, *rest in parts]
+    return torch.stack(losses).sum()
 
 
 class TrainingLoss(nn.Module):
@@ -41,7 +50,7 @@ class TrainingLoss(nn.Module):
             features = _hide_variables(features, self.variables, settings.variable_dropout)
         with torch.autocast(features.device.type, torch.bfloat16, settings.mixed_precision):
             states = network.states(features).float()
-        loss = objective_loss(network.logits(states), batch, self.targets)
+        loss = head_loss(network, states, batch, self.targets)
         if self.forecaster:
             loss = loss + settings.forecasting * _forecast_loss(self.forecaster(states), batch)
         return loss + settings.l1 * network.embedding.weight.abs().mean() * batch.real.sum()

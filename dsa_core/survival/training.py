@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from dsa_core.errors import InputError
 from dsa_core.survival.batches import Room, by_length
 from dsa_core.survival.examples import Examples
 from dsa_core.survival.lesson import Lesson
-from dsa_core.survival.losses import TrainingLoss, objective_loss
+from dsa_core.survival.losses import TrainingLoss, head_loss
 from dsa_core.survival.network import Network
 from dsa_core.survival.settings import Settings
 from dsa_core.survival.targets import Targets, trained_horizons
@@ -79,9 +79,10 @@ def train_network(
     network, span = trainer.network, settings.averaging * len(training.batches(settings))
     average = get_ema_multi_avg_fn(math.exp(-1 / span) if span else 0)
     averaged = AveragedModel(network, training.device, multi_avg_fn=average).eval()
+    steady = cast(Network, averaged.module)
 
     best = copy.deepcopy(network.state_dict())
-    losses = [_validation_loss(averaged, validation, trainer.targets, settings)] if start else []
+    losses = [_validation_loss(steady, validation, trainer.targets, settings)] if start else []
     for epoch in range(settings.epochs):
         doing = f"Network {member + 1} of {settings.members}, epoch {epoch + 1}"
         doing += f" (validation loss {losses[-1]:.5f})" if losses else ""
@@ -91,12 +92,12 @@ def train_network(
             trainer.update(stays)
             averaged.update_parameters(network)
 
-        losses.append(_validation_loss(averaged, validation, trainer.targets, settings))
+        losses.append(_validation_loss(steady, validation, trainer.targets, settings))
         if not math.isfinite(losses[-1]):
             raise InputError("Training diverged. Try a lower learning rate.")
         lesson.on_loss(member, losses)
         if losses[-1] == min(losses):
-            best = copy.deepcopy(averaged.module.state_dict())
+            best = copy.deepcopy(steady.state_dict())
         elif len(losses) - 1 - np.argmin(losses) >= settings.patience:
             break
     network.load_state_dict(best)
@@ -106,11 +107,13 @@ def train_network(
 
 @torch.no_grad()
 def _validation_loss(
-    network: nn.Module, examples: Examples, targets: Targets, settings: Settings
+    network: Network, examples: Examples, targets: Targets, settings: Settings
 ) -> float:
     def summed(parts: list[Ints]) -> float:
         batches = map(examples.take, parts)
-        return sum(float(objective_loss(network(b.features), b, targets)) for b in batches)
+        return sum(
+            float(head_loss(network, network.states(b.features), b, targets)) for b in batches
+        )
 
     room, batches = Room(examples.lengths), by_length(examples.lengths, 4 * settings.batch_steps)
     return sum(room.run(stays, summed) for stays in batches) / int((examples.observed > 0).sum())
