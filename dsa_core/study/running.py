@@ -81,7 +81,7 @@ def _plan(whole: Cohort, used: Cohort, settings: Settings) -> Plan:
         raise InputError("The test stays have no event to score. Use a larger cohort.")
     content = [used.patients(), timeline.lengths, *timeline.events, splits.to_numpy(str)]
     digest = hashlib.sha256(b"".join(array.tobytes() for array in content))
-    digest.update(used.description.report.model_dump_json().encode())
+    digest.update(f"{used.description.report.used} {list(used.values)}".encode())
     return Plan(
         source=used.description.source,
         simulated=used.description.simulated,
