@@ -11,6 +11,7 @@ from dsa_core.cli import (
     ohca,
     predicting,
     serve,
+    shifting,
     simulate,
     studying,
     training,
@@ -33,6 +34,9 @@ app.command()(training.train)
 app.command()(predicting.predict)
 app.command()(evaluating.evaluate)
 app.command()(tuning.tune)
+for name, command in tuning.COMMANDS.items():
+    app.command(name)(command)
+app.command()(shifting.shift)
 app.command()(studying.study)
 app.command()(simulate.simulate)
 app.add_typer(ohca.app, name="ohca")

@@ -2,7 +2,7 @@
 
 import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -18,6 +18,7 @@ _PAGES = {
     "early_warning.py": "ICU early warning",
     "alarm_policy.py": "Alarm policy",
     "models.py": "Models",
+    "your_data.py": "Your data",
     "cardiac_arrest.py": "Cardiac arrest",
     "cardiac_arrest_models.py": "Cardiac arrest models",
 }
@@ -59,6 +60,18 @@ def showing_errors() -> Iterator[None]:
         yield
     except InputError as error:
         st.error(plain(str(error)))
+    except OSError as error:
+        st.error(plain(f"{error.filename}: {error.strerror}"))
+
+
+def show_tabs(key: str, tabs: Mapping[str, Callable[[], None]]) -> None:
+    """Only the open tab is computed."""
+    for tab, show in zip(
+        st.tabs(list(tabs), key=key, on_change="rerun"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab, showing_errors():
+                show()
 
 
 def plain(text: str) -> str:

@@ -60,7 +60,7 @@ def calibration_by_risk(calibration: Calibration) -> Message:
 def validation_loss(histories: Sequence[Sequence[float]], unit: str, every: int) -> Message:
     data = [
         line(1 + every * np.arange(len(losses)), losses, ACCENT, 1.5)
-        | {"showlegend": False, "name": ""}
+        | {"mode": "lines+markers", "marker": {"size": 4}, "showlegend": False, "name": ""}
         for losses in histories
     ]
     return _figure(data, axis(unit), axis("Loss per step"))

@@ -1,0 +1,13 @@
+"""Bring a hospital's own data or scores, and train on them."""
+
+import streamlit as st
+
+from dsa_core.ui.intake.cohorts import show_cohorts
+from dsa_core.ui.intake.importing import show_import
+from dsa_core.ui.intake.training import show_training
+from dsa_core.ui.shell import page, show_tabs
+
+with page():
+    if imported := st.session_state.pop("just imported", None):
+        st.session_state.update({"your data": "Cohorts", "own cohort": imported})
+    show_tabs("your data", {"Import": show_import, "Cohorts": show_cohorts, "Train": show_training})
