@@ -117,10 +117,6 @@ class Forecast:
         """The same figures at every distinct score, for choosing a threshold."""
         return self._judged(policy).full_curve(self.silence_steps(policy))
 
-    def warning_curve(self, policy: Policy) -> Curve:
-        """The same figures at every score in a warning window, where a true alarm can appear."""
-        return self._judged(policy).warning_curve(self.silence_steps(policy))
-
     def recall_by_lead(self, policy: Policy) -> dict[str, list[float]]:
         """By lead time: the share of events caught at least that early, and that could be."""
         windows = self._judged(policy).windows

@@ -19,6 +19,7 @@ SOUNDED = TRUE_ALARM, FALSE_ALARM
 ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 
 _BLOCK = 4096
+_MOST_BUCKETS = 65_536
 
 
 @njit(cache=True, nogil=True)
@@ -108,29 +109,42 @@ def rank_steps(
 ) -> None:
     """By step: the first of the falling `thresholds` that it reaches, or their number if none.
 
-    Of each block, the steps that reach any are gathered. Their binary searches advance together,
-    without branches, so that they overlap.
+    A score's leading bits name its bucket. Few thresholds lie in any one bucket.
     """
-    lowest = thresholds[-1] if len(thresholds) else np.inf
-    values, place = np.empty(_BLOCK), np.empty(_BLOCK, np.uint32)
-    for first in range(start, stop, _BLOCK):
-        end = min(first + _BLOCK, stop)
-        block, counts, ranks = score[first:end], scored[first:end], rank[first:end]
-        size = np.uint32(0)
-        for t in range(len(block)):
-            values[size], place[size] = block[t], t
-            size = np.uint32(size + ((block[t] >= lowest) & counts[t]))
-        found = np.zeros(size, np.int32)
-        width = len(thresholds)
-        while width > 1:
-            half = width // 2
-            probe = thresholds[half - 1 :]
-            for t in range(len(found)):
-                found[t] += half * (probe[np.uint32(found[t])] > values[t])
-            width -= half
-        ranks[:] = len(thresholds)
-        for t in range(len(found)):
-            ranks[place[t]] = found[t]
+    count = len(thresholds)
+    if not count:
+        rank[start:stop] = 0
+        return
+    low, high, shift = _ordered(thresholds[-1]), _ordered(thresholds[0]), 2
+    while (high >> shift) - (low >> shift) > min(64 * count, _MOST_BUCKETS):
+        shift += 1
+    # The first and the last bucket take what lies below and above all thresholds.
+    base, last = (low >> shift) - 1, (high >> shift) - (low >> shift) + 2
+    # `from_here[b]` thresholds lie in bucket b or above.
+    from_here = np.zeros(last + 2, np.int32)
+    for threshold in thresholds:
+        from_here[(_ordered(threshold) >> shift) - base] += 1
+    for b in range(last, -1, -1):
+        from_here[b] += from_here[b + 1]
+
+    padded, negated = np.append(thresholds, -np.inf), -thresholds
+    values, counts, ranks = score[start:stop], scored[start:stop], rank[start:stop]
+    for t in range(len(values)):
+        bucket = min(max((_ordered(values[t]) >> shift) - base, 0), last)
+        found = np.uint32(from_here[np.uint32(bucket + 1)])
+        # Two comparisons without a branch settle nearly every step.
+        found = np.uint32(found + (padded[found] > values[t]))
+        found = np.uint32(found + (padded[found] > values[t]))
+        if padded[found] > values[t]:
+            found = np.uint32(np.searchsorted(negated, -values[t]))
+        ranks[t] = found if counts[t] else count
+
+
+@njit(cache=True, nogil=True)
+def _ordered(value: float) -> int:
+    """A number's bits, as an integer that sorts as the number does. Adding 0 turns −0 into 0."""
+    bits = np.float64(value + 0.0).view(np.int64)
+    return int(bits ^ ((bits >> 63) & np.int64(2**63 - 1)))
 
 
 @njit(cache=True, nogil=True)

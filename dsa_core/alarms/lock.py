@@ -54,9 +54,17 @@ class Lock(Record):
             most = int(self.value * forecast.windows.scored_days * (1 + _SLACK))
             return forecast.with_alarms(policy, most), True
         by_recall = self.figure == "event_recall"
-        curve = forecast.curve(policy) if by_recall else forecast.warning_curve(policy)
+        curve = forecast.curve(policy)
         if not curve.events:
             raise InputError("These stays have no event, so that figure cannot be held.")
+        if not by_recall:
+            # Precision also moves between the events' top scores. With silencing that finer curve
+            # is slow, so it ends at the first top score past the last that is precise enough.
+            steps, floor = forecast.silence_steps(policy), -np.inf
+            past = np.flatnonzero(curve.precision >= self.value - _SLACK) + 1
+            if steps > 1 and len(past) and past[-1] < len(curve.thresholds):
+                floor = curve.thresholds[past[-1]]
+            curve = forecast.scoring(policy).warning_curve(steps, floor)
         values = curve.recall if by_recall else curve.precision
         reached = np.flatnonzero(values >= self.value - _SLACK)
         chosen = reached[0 if by_recall else -1] if len(reached) else values.argmax()

@@ -10,7 +10,7 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.limits import Choice, Limits
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Unit
-from dsa_core.errors import InputError
+from dsa_core.errors import InputError, checking
 from dsa_core.parallel import CORES
 from dsa_core.progress import Progress, silent
 from dsa_core.timeline import SAME_TIME_HOURS
@@ -69,6 +69,8 @@ def search(
     """
     if not forecast.windows.events:
         raise InputError("These stays have no event to tune on. Use a larger cohort.")
+    with checking("Policy"):
+        Policy(silence=silence or 0)
     unit, every = unit or Unit(), shapes(forecast)
     most = limits.most_alarms(forecast.windows, unit)
     tried: dict[Policy, Choice] = {}

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from dsa_core import Forecast, InputError, Limits, Lock, Policy, Unit, search
+from dsa_core.alarms import kernels
 from dsa_core.alarms.intervals import estimates
 from dsa_core.alarms.search import shapes
 from dsa_core.alarms.tally import Tally
@@ -191,3 +194,11 @@ def test_intervals_resample_patients_and_differences_are_paired():
     assert alone["intervals"]["event_recall"] == [alone["event_recall"]] * 2
     silent = estimates([tally_of(forecast, Policy(threshold=2))], patients, Unit())[0]
     assert silent["alarm_precision"] is silent["intervals"]["alarm_precision"] is None
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 0.5]), min_size=1))
+def test_scores_on_any_scale_are_ranked_exactly(values):
+    score = np.array(values)
+    thresholds, rank = np.unique(score[::2])[::-1].copy(), np.empty(len(score), np.int32)
+    kernels.rank_steps(score, np.ones(len(score), bool), thresholds, rank, 0, len(score))
+    assert rank.tolist() == [(thresholds > value).sum() for value in score]
