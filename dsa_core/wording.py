@@ -35,6 +35,7 @@ def amount(value: float) -> str:
     return f"{value:,.{2 if abs(value) < 1 else 1 if abs(value) < 100 else 0}f}"
 
 
+_EITHER = {"yes = 1": ("no", "yes"), "male = 1": ("female", "male")}
 _LIMITS = {
     "max_alarms_per_shift": "{} alarms per shift",
     "max_alarms_per_day": "{} alarms per patient-day",
@@ -60,7 +61,7 @@ _ENTRIES = {
     "mean_lead_hours": _Entry(
         "Lead time",
         "{:.1f} h".format,
-        "ahead, on average",
+        "on average",
         "no event caught",
         "Mean distance to event: from the first true alarm to the onset, over caught events.",
     ),
@@ -71,19 +72,19 @@ _ENTRIES = {
         "no scored time",
         "Alarms per 24 h of scored time. Time inside an event is not scored.",
     ),
-    "share_of_stays_alarmed": _Entry(
-        "Stays alarmed",
-        percent,
-        "of {stays:,} stays",
-        "no stay",
-        "The share of stays with at least one alarm, true or false.",
-    ),
     "alarmed_stays_per_caught_stay": _Entry(
         "Alarmed per caught",
         "{:.1f}".format,
         "stays for each catch",
         "no event caught",
         "Stays with an alarm, for each stay in which an event was caught.",
+    ),
+    "share_of_stays_alarmed": _Entry(
+        "Stays alarmed",
+        percent,
+        "of {stays:,} stays",
+        "no stay",
+        "The share of stays with at least one alarm, true or false.",
     ),
     "alarms_per_shift": _Entry(
         "Alarms per 12-hour shift",
@@ -195,6 +196,18 @@ def reached_in_words(limits: Iterable[str], values: Mapping[str, Any]) -> str:
     return " and ".join(
         _LIMITS[name].format(shown(BOUNDED[name], values[BOUNDED[name]])) for name in limits
     )
+
+
+def reading_in_words(value: float, unit: str, hours_old: float = 0, digits: int = 3) -> str:
+    """A measurement, with its age once it is over an hour old.
+
+    >>> reading_in_words(-9.04, "mmol/L", 10), reading_in_words(0, "male = 1", 0)
+    ('−9.04 mmol/L, 10 h ago', 'female')
+    """
+    text = f"{value:.{digits if abs(value) < 999 else 6}g} {unit}".strip().replace("-", "−")
+    if unit in _EITHER:
+        text = _EITHER[unit][bool(value >= 0.5)]
+    return text + f", {hours_old:.0f} h ago" * (hours_old > 1)
 
 
 def unit_in_words(unit: Unit) -> str:

@@ -48,7 +48,6 @@ def tune(
     import pandas as pd
 
     from dsa_core.alarms.limits import Limits
-    from dsa_core.alarms.policy import Policy
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.storage import check_free
     from dsa_core.survival.model import Model
@@ -60,7 +59,6 @@ def tune(
 
     unit = unit_of(beds, occupancy)
     with checking("Limits (precision and recall are shares, such as 0.8)"):
-        Policy(silence=silence or 0)
         limits = Limits(
             max_alarms_per_day=max_alarms_per_day,
             max_alarms_per_shift=max_alarms_per_shift,

@@ -21,7 +21,7 @@ METHOD = (
     "not the patient's illness."
 )
 # Pairs of orders are as many as fit into this many steps for the model, within these bounds.
-_STEPS, _LEAST_PAIRS, _MOST_PAIRS = 60_000, 2, 32
+_STEPS, _LEAST_PAIRS, _MOST_PAIRS = 40_000, 2, 16
 
 
 def drivers(

@@ -76,7 +76,9 @@ def comparators(
     found = iter(estimates(tallies, review.patients, unit or Unit()))
     for row in rows:
         row["figures"] = None if row["threshold"] is None else next(found)
-    rows[-1]["note"] = _length_of_stay_warning(review, rows[-1]["figures"])
+    rows[-1]["note"] = _length_of_stay_warning(
+        review, rows[-1]["figures"], rows[0]["figures"]["caught"]
+    )
     return rows
 
 
@@ -127,13 +129,15 @@ def _baseline(review: Review, progress: Progress) -> tuple[Forecast | None, str]
     )
 
 
-def _length_of_stay_warning(review: Review, figures: dict[str, Any]) -> str:
+def _length_of_stay_warning(review: Review, figures: dict[str, Any], caught: int) -> str:
+    """`caught` is the number of events that the policy catches."""
     windows = review.forecast.windows
     if figures["caught"] < LEAST_EVENTS:
         return ""
     lift = figures["alarm_precision"] / (len(windows.steps) / windows.scored.sum())
     if lift < _TELLING_LIFT:
-        return ""
+        near = 2 * figures["caught"] >= caught
+        return "It reads no measurement, and catches at least half as many events." * near
     return (
         f"Its alarms are true {lift:.1f} times as often as random ones. In these data length of "
         "stay gives the outcome away, and a model that reads it may not travel."

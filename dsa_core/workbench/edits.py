@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.errors import InputError
+from dsa_core.wording import reading_in_words
 
 _SHORT_NAMES = {
     "heart_rate": ("hr", "pulse"),
@@ -76,6 +77,6 @@ def edits_in_words(edits: Mapping[str, float]) -> str:
     'Lactate 1.9 mmol/L, pH 7.3'
     """
     return ", ".join(
-        f"{VARIABLES[name].label} {value:g} {VARIABLES[name].unit}".strip()
+        f"{VARIABLES[name].label} {reading_in_words(value, VARIABLES[name].unit, digits=6)}"
         for name, value in edits.items()
     )

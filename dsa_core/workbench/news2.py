@@ -62,6 +62,7 @@ def shortcomings(cohort: Cohort) -> str:
         f"The data lacks {', '.join(lacking)}, scored as 0." if lacking else "",
         f"Withheld, as from the model: {', '.join(withheld)}." if withheld else "",
         f"{'; '.join(stand_ins)}." if stand_ins else "",
-        "SpO₂ is on scale 1, since the data does not say who has hypercapnic failure.",
+        "SpO₂ is on scale 1, since the data does not say who has hypercapnic failure."
+        * ("spo2" in used),
     ]
     return " ".join(filter(None, notes))

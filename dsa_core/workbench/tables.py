@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from dsa_core.alarms.tally import WARD_FIGURES
 from dsa_core.numerals import counted, percent
-from dsa_core.wording import label_of, with_interval
+from dsa_core.wording import label_of, reading_in_words, with_interval
 from dsa_core.workbench.subgroups import LEAST_EVENTS
 from dsa_core.workbench.tuning import Tuning
 
@@ -96,13 +96,11 @@ def drivers_table(result: Values, most: int) -> Table:
     largest = max(scale * abs(result["drivers"][0]["contribution"]), 1e-4)
     digits = max(1, 1 - math.floor(math.log10(largest)))
     for driver in result["drivers"][:most]:
-        old = driver["hours_old"] > 1 and not driver["static"]
-        reading = f"{driver['latest']:.5g} {driver['unit']}".strip()
-        reading += f", {driver['hours_old']:.0f} h ago" * old
+        hours_old = 0 if driver["static"] else driver["hours_old"]
         size, error = driver["contribution"], driver["standard_error"]
         rows.append(
             [
-                (driver["label"], reading.replace("-", "−")),
+                (driver["label"], reading_in_words(driver["latest"], driver["unit"], hours_old)),
                 (
                     f"{scale * size:+z.{digits}f}".replace("-", "−"),
                     "" if error is None else f"sampling error {scale * error:.{digits}f}",

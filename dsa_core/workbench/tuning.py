@@ -60,11 +60,11 @@ class Tuning:
         if not self.search.met:
             nearest = reached_in_words(self.limits.given(), self.tuned)
             return (
-                f"The limit cannot be met: no policy that catches an event has {asked}. "
+                f"The limit cannot be met: no policy was found that catches an event with {asked}. "
                 f"This is the nearest, with {nearest}."
             )
         best = "the most true alarms" if self.limits.min_recall else "the most events caught"
-        verdict = f"This policy has {best} with {asked}."
+        verdict = f"Of those tried, this policy has {best} with {asked}."
         if self.test and (broken := self.limits.broken(self.test)):
             verdict += f" On the test stays it misses, with {reached_in_words(broken, self.test)}."
         return verdict

@@ -51,7 +51,13 @@ def test_from_a_limit_to_the_record(page, app, dsa, tmp_path):
     record = desk.download("Download the record", tmp_path)
     page.set_content(record.read_text())
     low, high = (100 * end for end in figures["intervals"]["event_recall"])
-    for text in ("at most 2.5 alarms per shift", "12 beds", f"{low:.1f} to {high:.1f}", "NEWS2", "Pinned"):
+    for text in (
+        "at most 2.5 alarms per shift",
+        "12 beds",
+        f"{low:.1f} to {high:.1f}",
+        "NEWS2",
+        "Pinned",
+    ):
         expect(page.locator("body")).to_contain_text(text)
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format=paper))) == 1
@@ -132,6 +138,7 @@ def test_the_tabs_show_what_python_finds_and_a_case_opens_the_replay(page, app, 
     desk = PolicyPage(page, f"{app}/alarm_policy?{PRIORITY}&tab=pin")
     pinned = policy_of(desk.link())
     desk.click("Pin this policy")
+    expect(desk.part("pinnedWords")).to_contain_text("threshold 0.02")
     desk.type("Threshold", 0.05)
     policy = policy_of(desk.link())
     lost = dsa_core.against_pinned(review, policy, pinned)["lost"]

@@ -31,6 +31,8 @@ _SIGNALS = {
     "invasive ventilation": ["spo2", "resp_rate", "gcs", "heart_rate", "map"],
 }
 _SIGNAL_ROWS = 5
+# In steps × horizons.
+_LONG_STAY = 30_000
 # What the readout says of a step, beyond the alarm states of `kernels`.
 _IN_EVENT, _UNSCORED, _UNJUDGED = range(4, 7)
 _STATUS = {
@@ -54,6 +56,10 @@ def answer(review: Review, view: View, request: Message | None) -> Message:
     edit, problem = current_edit(view, stay)
     drawing = "/".join([review.token, stay.id, *signals])
     editing = f"{drawing}/{view.edit}"
+    # A long stay's edit goes out in two parts, so that the moment at the cursor is drawn at once.
+    unsent = asked.get("editing") not in (editing, f"{editing}/first")
+    if first := edit is not None and unsent and stay.risk.size > _LONG_STAY:
+        editing += "/first"
 
     reply |= {"drawing": drawing, "editing": editing, "alarms": _alarms(stay, edit, policy, raised)}
     if forecast.labelled:
@@ -67,7 +73,7 @@ def answer(review: Review, view: View, request: Message | None) -> Message:
     if asked.get("drawing") != drawing:
         reply["stay"] = _stay(stay, signals, view.hours)
     if asked.get("editing") != editing:
-        reply["edit"] = _edit(stay, edit, signals) if edit else {"problem": problem}
+        reply["edit"] = _edit(stay, edit, signals, first) if edit else {"problem": problem}
     if not asked.get("dragging"):
         if asked.get("drivers") and view.hours is not None:
             reply["drivers"] = explanation(view, stay, view.hours)
@@ -108,11 +114,11 @@ def _chartable(review: Review) -> list[str]:
     ]
 
 
-def _curves(stay: Stay) -> Message:
+def _curves(stay: Stay, rows: int | None = None) -> Message:
     """By step and horizon, from the stay's `first_row` on. A single score has none."""
     if stay.single_score:
         return {}
-    risk = stay.risk[:, stay.first_row :]
+    risk = stay.risk[:, stay.first_row :][:, :rows]
     curves = {"risk": risk, "hazard": hazard_of(risk), "pmf": pmf_of(risk)}
     return {name: typed_array(curve.T) for name, curve in curves.items()}
 
@@ -131,11 +137,12 @@ def _stay(stay: Stay, signals: list[str], cursor: float | None) -> Message:
     }
 
 
-def _edit(stay: Stay, edit: Edit, signals: list[str]) -> Message:
+def _edit(stay: Stay, edit: Edit, signals: list[str], first: bool) -> Message:
     return {
+        "partial": first,
         "summary": edit.summary(),
         "row": edit.result.row,
-        "curves": _curves(edit.stay),
+        "curves": _curves(edit.stay, rows=1 if first else None),
         "outlooks": edit.outlooks(),
         "signalTraces": edited_signals(edit.stay, signals, edit.result.edits),
         "hazardFigure": hazard_figure(stay, edit.stay),

@@ -14,6 +14,7 @@ from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.variables import unit_of
 from dsa_core.numerals import percent
 from dsa_core.timeline import Floats
+from dsa_core.wording import reading_in_words
 from dsa_core.workbench.review import Review
 
 
@@ -80,13 +81,12 @@ class Stay:
         return Trace(self, self.outside_events(score), raised.state[self.steps])
 
     def readings(self, name: str) -> list[str]:
-        """By step: the latest value, with its age once it is over an hour old."""
+        """By step: the latest value."""
+        unit = self.unit_of(name)
 
         def reading(value: float, hours_old: float) -> str:
-            if math.isnan(value):
-                return "not measured yet"
-            age = f", {hours_old:.0f} h ago" if hours_old > 1 else ""
-            return f"{value:.{3 if abs(value) < 999 else 6}g} {self.unit_of(name)}".strip() + age
+            known = not math.isnan(value)
+            return reading_in_words(value, unit, hours_old) if known else "not measured yet"
 
         latest, age = self.alone.timeline.latest(self.alone.values[name])
         return list(map(reading, latest.tolist(), (age * self.step_hours).tolist()))

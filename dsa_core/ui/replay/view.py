@@ -1,5 +1,6 @@
 """What a visitor is looking at, on both ICU pages. It outlives widgets, and a URL restores it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -56,7 +57,8 @@ class View:
         with suppress(KeyError, ValueError):
             view.hours = float(query["time"])
         with suppress(KeyError, ValueError):
-            view.edit = {"text": query["edit"], "hours": float(query["from"])}
+            if math.isfinite(hours := float(query["from"])):
+                view.edit = {"text": query["edit"], "hours": hours}
         try:
             if settings := {name: query[name] for name in Policy().settings() if name in query}:
                 view.policy = Policy.model_validate(settings)

@@ -91,7 +91,6 @@ export class PolicyControls {
   // Takes the policy that Python used, once no newer input is on its way.
   confirm({ policy, problem, lock }) {
     say(this.parts.problem, problem);
-    this.confirmed = policy;
     // A threshold that was refused is nothing to hold on to.
     if (problem && this.lock?.anchor && !this.following) this.lock = { ...this.lock, anchor: policy };
     if (!lock && this.lock) [this.lock, this.parts.lock.value] = [null, ""];

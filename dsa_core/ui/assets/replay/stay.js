@@ -50,7 +50,7 @@ export class StayCharts {
   }
 
   redraw() {
-    this.zoomTo(this.zoom);
+    if (!this.edit?.partial) this.zoomTo(this.zoom);
     this.moveTo(this.step);
   }
 

@@ -76,7 +76,7 @@ export function start(root, send, askAgain) {
     if (answer.curve) curve.show(answer.curve);
     if (answer.drivers) patient.showDrivers(answer.drivers);
     if (!settled) return;
-    if (answer.drivers?.working) askAgain(request);
+    if (answer.drivers?.working || charts.edit?.partial) askAgain(request);
     if (answer.stays) {
       fill(parts.stay, answer.stays, ({ label, stays }) => element("optgroup", { label }, ...stays.map(([id, text]) => new Option(text, id))));
       parts.stay.value = request.stay;

@@ -6,9 +6,14 @@ export class Tune {
   constructor(parts, request, controls, note) {
     Object.assign(this, { parts, request, controls });
     this.boxes = [...parts.limits.querySelectorAll("[name]")];
-    this.plot = new Plot(parts.mapPlot, () => parts.mapPlot.on("plotly_click", ({ points: [{ x, y }] }) => {
-      controls.choose(this.map.policies[Math.round(y)][Math.round(x)]);
-    }));
+    this.plot = new Plot(parts.mapPlot);
+    // Plotly's own click reports the cell that was last hovered, which a quick click or a tap lacks.
+    parts.mapPlot.onclick = ({ clientX, clientY }) => {
+      const { left, bottom, width, height } = parts.mapPlot.querySelector(".nsewdrag").getBoundingClientRect();
+      const at = (cells, share) => cells?.[Math.floor(share * cells.length)];
+      const policy = at(at(this.map.policies, (bottom - clientY) / height), (clientX - left) / width);
+      if (policy) controls.choose(policy);
+    };
     parts.limits.onsubmit = (event) => {
       event.preventDefault();
       const limits = Object.fromEntries(this.boxes.map(({ name, value, labels }) => [name, { text: value, label: labels[0].textContent }]));

@@ -60,7 +60,8 @@ export function start(root, send, askAgain) {
     };
   }
   parts.beds.oninput = parts.occupancy.oninput = () => ask({ unit: { beds: parts.beds.value, occupancy: parts.occupancy.value } });
-  parts.pin.onclick = () => note({ pinned: controls.confirmed });
+  // What is pinned is the policy that Python has accepted, so a click waits for its answer.
+  parts.pin.onclick = () => ask({ pinning: true });
   parts.unpin.onclick = () => note({ pinned: null });
   parts.restore.onclick = () => controls.choose(request.desk.pinned);
   parts.moreCases.onclick = () => note({ cases: { ...request.desk.cases, pages: (request.desk.cases?.pages ?? 1) + 1 } });
@@ -109,6 +110,10 @@ export function start(root, send, askAgain) {
     say(parts.unitProblem, answer.unitProblem);
     if (answer.tab === request.desk.tab) showTab(answer.tab, answer.content, settled);
     files.take(answer);
+    if (settled && request.pinning) {
+      request.pinning = false;
+      note({ pinned: answer.panel.policy });
+    }
     if (settled && answer.content?.working) askAgain(request);
   };
 }
