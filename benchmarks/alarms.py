@@ -11,19 +11,23 @@ from dsa_core.parallel import in_parts
 STEP_HOURS = 5 / 60
 
 
-def simulated_forecast(steps, horizons, seed=0):
-    """Stays of up to 2,016 steps whose hazard drifts, and rises before each event."""
-    rng = np.random.default_rng(seed)
-    ends = np.cumsum(rng.lognormal(5.7, 0.8, steps // 50).clip(24, 2016).astype(int))
+def simulated_forecast(steps, horizons, seed=0, step_hours=STEP_HOURS):
+    """Stays of up to a week whose hazard drifts, and rises before each event."""
+    rng, coarse = np.random.default_rng(seed), round(step_hours / STEP_HOURS)
+    ends = np.cumsum(
+        rng.lognormal(5.7, 0.8, steps * coarse // 50).clip(24, 2016).astype(int) // coarse
+    )
     lengths = np.diff(np.r_[0, ends[ends < steps], steps])
     onsets = np.sort(rng.choice(steps, steps // 600, replace=False))
-    in_event = np.convolve(np.bincount(onsets, minlength=steps), np.ones(24))[:steps] > 0
+    in_event = np.convolve(np.bincount(onsets, minlength=steps), np.ones(24 // coarse))[:steps] > 0
     ahead = np.r_[onsets, 2 * steps][np.searchsorted(onsets, np.arange(steps))] - np.arange(steps)
-    drift = np.convolve(rng.normal(size=steps), np.ones(100) / 10, "same")
-    level = np.exp(-8 + drift + 3 * np.exp(-ahead / 100)).clip(max=0.3).astype(np.float32)
+    drift = np.convolve(
+        rng.normal(size=steps), np.ones(100 // coarse) / np.sqrt(100 // coarse), "same"
+    )
+    level = np.exp(-8 + drift + 3 * np.exp(-ahead * coarse / 100)).clip(max=0.3).astype(np.float32)
     hazard = rng.random((steps, horizons), np.float32)
     hazard *= level[:, None]
-    return Forecast.from_arrays(hazard, in_event, lengths, STEP_HOURS)
+    return Forecast.from_arrays(hazard, in_event, lengths, step_hours)
 
 
 def read_once(array):

@@ -1,4 +1,4 @@
-"""The ICU page in Chromium: `python -m benchmarks.page [COHORT]`.
+"""The two ICU pages in Chromium: `python -m benchmarks.page [COHORT [MODEL [SPLIT]]]`.
 
 Rates count the frames in which new figures were drawn, while the mouse moves 60 times a second.
 """
@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.timing import Scoreboard, median_ms
 from tests.browser.harness import SCREEN, chromium, running_app
-from tests.browser.replay import Replay
+from tests.browser.replay import PolicyPage, Replay
 
 SECONDS = 4
 COUNT_DRAWS = """(canvas) => {
@@ -24,6 +24,15 @@ COUNT_FRAMES = """() => new Promise((done) => {
   const tick = (now) => now - start < 1000 ? (frames++, requestAnimationFrame(tick)) : done(frames);
   requestAnimationFrame(tick);
 })"""
+TIME_WHAT_IF = """(text) => new Promise((done) => {
+  const [box, start] = [document.querySelector("[data-is=edits]"), performance.now()];
+  new MutationObserver((_, watcher) => {
+    watcher.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+  }).observe(document.querySelector("[data-is=editNote]"), { childList: true });
+  box.value = text;
+  box.form.requestSubmit();
+})"""
 
 
 def first_paint(browser, address):
@@ -31,8 +40,8 @@ def first_paint(browser, address):
     return Replay(page, address), time.perf_counter() - start
 
 
-def drag_rate(replay, name):
-    replay.part("curvePlot").locator("> canvas").evaluate(COUNT_DRAWS)
+def drag_rate(replay, name, plot="curvePlot"):
+    replay.part(plot).locator("> canvas").evaluate(COUNT_DRAWS)
     start = time.perf_counter()
     sweeps = 0.5 + 0.4 * np.sin(np.arange(60 * SECONDS) / 12)
     for moves, _ in enumerate(replay.drag(name, sweeps), 1):
@@ -43,16 +52,41 @@ def drag_rate(replay, name):
     return rate
 
 
-def main(cohort="mimic-iv-demo"):
-    board, query = Scoreboard(), f"/?cohort={cohort}&split=all&threshold=0.02&gamma=0.5&h_max=12"
+def locked_drags(board, frames, page, title, plot):
+    page.type("Silencing", 4)
+    for figure in ("alarms_per_day", "event_recall", "alarm_precision"):
+        page.type("Threshold", 0.02)
+        page.type("γ", 0.5)
+        page.part("lock").select_option(figure)
+        rate = drag_rate(page, "γ", plot)
+        board.add(f"{title}: γ, holding {figure}", rate, "/s", frames, at_least=0.42)
+        page.part("lock").select_option("")
+
+
+def one_patient(board, replay):
+    """On the stay that the page opens on, from the key press to the frame that shows the answer."""
+    replay.what_if("MAP 70")
+    times = [replay.page.evaluate(TIME_WHAT_IF, f"lactate 1.9, MAP {68 + i}") for i in range(9)]
+    board.add("What if, from Enter to the drawing", np.median(times), "ms", at_most=200)
+    replay.click("Clear")
+    start = time.perf_counter()
+    replay.click("What drove this?")
+    replay.page.locator('[data-is="drivers"][aria-busy="false"]').wait_for()
+    board.add("What drove this", 1000 * (time.perf_counter() - start), "ms")
+    replay.click("What drove this?")
+
+
+def main(cohort="mimic-iv-demo", model="circulatory", split="all"):
+    board = Scoreboard()
+    query = f"?model={model}&cohort={cohort}&split={split}&threshold=0.02&gamma=0.5&h_max=12"
     with chromium() as browser:
         with running_app() as address:
-            first_paint(browser, address + query)[0].page.close()
+            first_paint(browser, f"{address}/{query}")[0].page.close()
         with running_app() as address:
-            replay, seconds = first_paint(browser, address + query)
+            replay, seconds = first_paint(browser, f"{address}/{query}")
             replay.page.close()
             board.add("First paint, first visit to a new server", seconds, "s", at_most=3)
-            replay, seconds = first_paint(browser, address + query)
+            replay, seconds = first_paint(browser, f"{address}/{query}")
             board.add("First paint, a later visitor", seconds, "s", at_most=3)
 
             frames = "idle frame rate", replay.page.evaluate(COUNT_FRAMES)
@@ -65,6 +99,9 @@ def main(cohort="mimic-iv-demo"):
                     label = f"Dragging {name}" + ", with silencing" * bool(silence)
                     board.add(label, drag_rate(replay, name), "/s", frames, at_least=0.42)
 
+            locked_drags(board, frames, replay, "Replay", "curvePlot")
+            one_patient(board, replay)
+
             def change_stay(i):
                 replay.part("stay").select_option(index=i)
                 replay.settle()
@@ -74,6 +111,12 @@ def main(cohort="mimic-iv-demo"):
             replay.part("speed").select_option("12")
             replay.part("play").click()
             board.add("Replay", replay.page.evaluate(COUNT_FRAMES), "/s", frames, at_least=0.83)
+
+            desk = PolicyPage(replay.page, f"{address}/alarm_policy{query}")
+            for name in ("Threshold", "γ"):
+                rate = drag_rate(desk, name, "tradeOffPlot")
+                board.add(f"Policy page: {name}", rate, "/s", frames, at_least=0.42)
+            locked_drags(board, frames, desk, "Policy page", "tradeOffPlot")
     board.finish()
 
 
