@@ -28,6 +28,11 @@ from dsa_core.timeline import (
 _ROUNDING = 0.1
 # Rows may be missing, but a file that is mostly gaps has no regular step.
 _LEAST_FILL = 0.05
+_NO_HORIZON = "{} has a single score. Say how far it looks ahead with --horizon."
+
+
+class _Irregular(InputError):
+    """The times are not on one grid."""
 
 
 def scores_frame(cohort: Cohort, output: Floats, single_score: bool) -> pd.DataFrame:
@@ -60,12 +65,14 @@ def read_forecast(
 ) -> tuple[Forecast, list[str]]:
     """A forecast, and notes on what was left out. Hazards need no horizon: they bring their own."""
     table = read_table(scores, ["stay_id", "time", "score", "hazard_1"])
+    if "hazard_1" not in table and not _on_a_grid(table):
+        return _resampled(scores, events, horizon_hours)
     table.require("stay_id", "time")
     columns = _hazard_columns(table)
     grid = _find_grid(table, horizon_hours / len(columns) if horizon_hours and columns else None)
     step, notes = grid.timeline.step_hours, []
     if horizon_hours is None and not columns:
-        raise InputError(f"{scores} has a single score. Say how far it looks ahead with --horizon.")
+        raise InputError(_NO_HORIZON.format(scores))
     horizon = len(columns) if horizon_hours is None else horizon_in_steps(horizon_hours, step)
     if columns and horizon != len(columns):
         reach = f"{scores} has {len(columns)} hazards, {step:g} h apart"
@@ -81,6 +88,36 @@ def read_forecast(
         notes.append(f"{strangers:,} events are of stays with no scores, and are left out.")
     risk = risk_of(np.ascontiguousarray(values.T)) if columns else values
     return Forecast(risk, replace(grid.timeline, events=found), horizon), notes
+
+
+def _on_a_grid(table: Table) -> bool:
+    """Whether a single score has the plain form: three columns, and hours at a regular step."""
+    if not all(column in table for column in ("stay_id", "time", "score")):
+        return False
+    if table.text("time", required=False).head(1).str.contains(":").any():
+        return False
+    try:
+        _find_grid(table, None)
+    except _Irregular:
+        return False
+    return True
+
+
+def _resampled(
+    scores: Path, events: Path, horizon_hours: float | None
+) -> tuple[Forecast, list[str]]:
+    """A score at irregular times, as `dsa import scores` puts it on an hourly grid."""
+    from dsa_core.cohorts.importing import import_cohort
+    from dsa_core.survival.own_score import OwnScore
+
+    if horizon_hours is None:
+        raise InputError(_NO_HORIZON.format(scores))
+    cohort = import_cohort("scores", [scores], "event", events=events, horizon_hours=horizon_hours)
+    note = (
+        "The scores were put on an hourly grid. For another step or a stays table, use dsa "
+        "import scores."
+    )
+    return OwnScore.of(cohort).forecast(cohort), [note, *cohort.description.report.notes]
 
 
 def _hazard_columns(table: Table) -> list[str]:
@@ -114,10 +151,12 @@ def _find_grid(table: Table, fallback_step: float | None) -> _Grid:
         raise InputError(f"{table.path} has no stay with two times, so its step is unknown.")
     row = np.rint(since / step).astype(np.int64)
     off = np.abs(since - row * step)
-    table.refuse(off > _ROUNDING * step, "time", f"is off the file's grid of {step:g} h steps")
+    if (stray := off > _ROUNDING * step).any():
+        place = f"{table.path}, row {table.frame.index[int(stray.argmax())]}"
+        raise _Irregular(f"{place}: time {hours[stray][0]:g} is off the grid of {step:g} h steps.")
     lengths = pd.Series(row).groupby(stay).max().to_numpy() + 1
     if len(table) < _LEAST_FILL * lengths.sum():
-        raise InputError(f"{table.path} is mostly gaps at steps of {step:g} h. Check its times.")
+        raise _Irregular(f"{table.path} is mostly gaps at steps of {step:g} h. Check its times.")
 
     timeline = Timeline.plain(lengths, step)
     steps = timeline.starts[stay] + row

@@ -14,9 +14,11 @@ PAGES = {"streamlit", "plotly", "dsa_core.ui"}
         ("alarms", PAGES | {"torch", "pandas", "dsa_core.cohorts", "dsa_core.survival"}),
         ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.survival"}),
         ("survival", PAGES | {"lightgbm", "dsa_core.ohca"}),
+        ("workbench", PAGES | {"lightgbm", "dsa_core.ohca"}),
+        ("intake", PAGES | {"dsa_core.workbench", "dsa_core.ohca"}),
         ("study", PAGES | {"lightgbm", "distributed", "dsa_core.ohca"}),
         ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.cohorts", "dsa_core.survival"}),
-        ("cli", PAGES | {"torch", "numpy", "pandas", "pydantic"}),
+        ("cli", PAGES | {"torch"}),
     ],
 )
 def test_layer(package, forbidden):
@@ -30,3 +32,9 @@ def test_layer(package, forbidden):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert not forbidden & set(loaded.stdout.split())
+
+
+def test_the_command_starts_without_any_large_library():
+    script = "import sys, dsa_core.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"numpy", "pandas", "pydantic", "torch", "streamlit"} & set(loaded)

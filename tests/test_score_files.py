@@ -49,6 +49,17 @@ def test_five_minute_times_may_be_rounded(read, digits):
     assert counts(forecast, 1) == (1, 1, 1, pytest.approx(0.75))
 
 
+@pytest.mark.parametrize("day", ["", "2024-05-20T"])
+def test_a_score_at_irregular_times_is_put_on_an_hourly_grid(read, day):
+    times = ["00:00", "00:20", "01:54", "02:06", "04:00"] if day else [0, 0.33, 1.9, 2.1, 4]
+    scores = " ".join(
+        f"a,{day}{time},{score}" for time, score in zip(times, [1, 2, 70, 95, 5], strict=True)
+    )
+    forecast, notes = read(scores, f"a,{day}{'03:30' if day else 3.5},")
+    assert counts(forecast, 70) == (1, 1, 2, 2)
+    assert "hourly grid" in notes[0]
+
+
 def test_hazards_bring_their_horizon_and_can_be_cut_to_a_shorter_one(read):
     arguments = "a,0,0.1,0.5 a,1,0.1,0.5", "a,2,3"
     assert counts(read(*arguments, None, "hazard_1,hazard_2")[0], 0.5) == (1, 1, 2, 2)
@@ -59,7 +70,7 @@ def test_hazards_bring_their_horizon_and_can_be_cut_to_a_shorter_one(read):
     ("arguments", "message"),
     [
         (("a,0,1 a,1,1 a,1,2",), "row 3: score '1' differs"),
-        (("a,0,1 a,1,1 a,2,1 a,3.5,1",), "row 5: time '3.5' is off"),
+        (("a,0,1 a,1,1 a,2,1 a,3.5,1", "", 1, "hazard_1"), "row 5: time 3.5 is off"),
         (("a,0,1 a,1,1 a,2,1 a,900000,1",), "row 5: time '900000' makes a stay longer"),
         (("a,0,1 a,1,1", "a,3,2"), "events.csv, row 2: end '2' lies before"),
         (("a,0,1 a,1,1", "b,1,2"), "events.csv, row 2: stay_id 'b' has no scores"),

@@ -39,7 +39,10 @@ def evaluate(
     if model and cohort and not (scores or events) and horizon is None:
         review, policy = options.review(model, cohort, split, device)
         review.cohort.require_labels()
-        forecast, notes = review.forecast, [review.which_stays, *review.caveats]
+        forecast, notes = (
+            review.forecast,
+            [review.which_stays, *review.caveats, *review.differences],
+        )
     elif scores and events and not model and split in ("unseen", "all"):
         given = options.given() or Policy()
         forecast, notes = read_forecast(scores, events, horizon)

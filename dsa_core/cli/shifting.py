@@ -6,9 +6,11 @@ from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.terminal import AsJson, print_json, print_table, progress_bar
 
 
-def shift(model: ModelName, cohort: CohortName, device: Device = "auto", as_json: AsJson = False) -> None:
+def shift(
+    model: ModelName, cohort: CohortName, device: Device = "auto", as_json: AsJson = False
+) -> None:
     """Show how a cohort's inputs, and the model's calibration on it, differ from training."""
-    from dsa_core.intake.shift import input_shifts, shift_notes, shift_report, shifts_in_words
+    from dsa_core.intake.shift import input_shifts, shift_report, shifts_in_words
     from dsa_core.workbench.review import Review
 
     with progress_bar() as progress:
@@ -18,5 +20,5 @@ def shift(model: ModelName, cohort: CohortName, device: Device = "auto", as_json
         return
     if rows := shifts_in_words(input_shifts(review.model, review.cohort)):
         print_table((list(row.values()) for row in rows), list(rows[0]))
-    notes = shift_notes(review.model, review.cohort, review.forecast)
+    notes = review.differences
     typer.echo("\n".join([review.which_stays, *review.caveats, *notes]))

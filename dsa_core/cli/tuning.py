@@ -50,7 +50,7 @@ def tune(
     from dsa_core.alarms.limits import Limits
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.storage import check_free
-    from dsa_core.survival.model import Model
+    from dsa_core.survival.own_score import open_model
     from dsa_core.tables import check_table_path, write_table
     from dsa_core.wording import policy_in_words, unit_in_words
     from dsa_core.workbench.record import decision_record, save_record
@@ -73,7 +73,8 @@ def tune(
         (check_table_path if path is map_out else check_free)(path, overwrite)
 
     with progress_bar() as progress:
-        loaded, stays = Model.load(model), Cohort.load(cohort)
+        stays = Cohort.load(cohort)
+        loaded = open_model(model, stays)
         tuning = tune_policy(
             loaded, stays, limits, unit, silence=silence, device=device, progress=progress
         )

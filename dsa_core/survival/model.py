@@ -42,6 +42,11 @@ class Model:
     # Digests of the patients that it was trained or tuned on.
     seen: NDArray[np.uint64]
 
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The range of a score that is on a scale of its own. A model's lies between 0 and 1."""
+        return None
+
     def adapt(self, cohort: Cohort) -> Cohort:
         """The cohort under this model's task, without events if its source cannot have any."""
         task, other, description = self.card.task, cohort.task, cohort.description

@@ -37,8 +37,12 @@ class _NoRisk(Settings):
 class OwnScore(Model):
     """The latest value of a cohort's `score`. It has learned nothing, so every stay is unseen."""
 
-    # The lowest and the highest score.
-    scale: tuple[float, float] = (0, 1)
+    lowest: float = 0
+    highest: float = 1
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        return self.lowest, self.highest
 
     @classmethod
     def of(cls, cohort: Cohort) -> "OwnScore":
@@ -60,7 +64,7 @@ class OwnScore(Model):
         )
         scale = float(np.nanmin(scores)), float(np.nanmax(scores))
         return cls(
-            SCORE, card, Policy(threshold=start), cast(Any, None), np.zeros(0, np.uint64), scale
+            SCORE, card, Policy(threshold=start), cast(Any, None), np.zeros(0, np.uint64), *scale
         )
 
     def adapt(self, cohort: Cohort) -> Cohort:

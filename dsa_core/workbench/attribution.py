@@ -30,6 +30,8 @@ def drivers(
     """`typical` and every driver's `contribution` add up to `output`, the risk at the horizon."""
     if review.cohort.description.scaled:
         raise InputError("Drivers do not apply: this cohort holds scaled features, with no units.")
+    if review.model.scale:
+        raise InputError("Drivers do not apply: this score was computed elsewhere.")
     number, row = review.moment(stay_id, hours)
     stay = review.cohort.select(np.array([number]))
     if stay.timeline.in_event[row]:

@@ -11,6 +11,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import WARD_FIGURES, Unit
 from dsa_core.progress import Progress, silent
 from dsa_core.storage import writing
+from dsa_core.survival.model import predictor_for
 from dsa_core.wording import (
     label_of,
     policy_in_words,
@@ -64,7 +65,7 @@ def decision_record(
         version=version("dsa-dashboard"),
         review=review,
         card=card,
-        weights=card.checksums.get(review.model.predictor.FILE, ""),
+        weights=card.checksums.get(predictor_for(card.settings).FILE, ""),
         policy=policy_in_words(policy),
         verdict=verdict,
         basis=basis,

@@ -1,5 +1,7 @@
 """A `Review`: one model's forecast for the chosen stays of one cohort."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,9 +18,11 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Tally, Unit
 from dsa_core.cohorts.cohort import STAY_COLUMNS, Cohort, Description
 from dsa_core.errors import InputError
+from dsa_core.intake.shift import shift_notes
 from dsa_core.locations import COHORTS
 from dsa_core.progress import Progress, silent
 from dsa_core.survival.model import Model
+from dsa_core.survival.own_score import open_model
 from dsa_core.timeline import SAME_TIME_HOURS, Timeline
 from dsa_core.wording import stays_in_words
 
@@ -47,8 +51,9 @@ class Review:
     ) -> Self:
         """Run a model on a split of a cohort. Either may be a folder or a known name."""
         progress("Opening the cohort", None)
-        model = model if isinstance(model, Model) else Model.load(model)
-        whole = model.adapt(cohort if isinstance(cohort, Cohort) else Cohort.load(cohort))
+        cohort = cohort if isinstance(cohort, Cohort) else Cohort.load(cohort)
+        model = open_model(model, cohort)
+        whole = model.adapt(cohort)
         stays = model.stays_of(whole, split)
         return cls(model, whole, stays, split, device, model.forecast(stays, device, progress))
 
@@ -68,6 +73,11 @@ class Review:
     @property
     def caveats(self) -> list[str]:
         return self.model.caveats(self.cohort)
+
+    @cached_property
+    def differences(self) -> list[str]:
+        """How these stays differ from the model's training."""
+        return shift_notes(self.model, self.cohort, self.forecast)
 
     def tally(self, policy: Policy) -> Tally:
         self.cohort.require_labels()
@@ -91,8 +101,9 @@ class Review:
     @classmethod
     def of_stay(cls, model: str, cohort: str, stay_id: str, device: str = "auto") -> Self:
         """Run a model on one stay only."""
-        loaded = Model.load(model)
-        whole = loaded.adapt(Cohort.load(cohort))
+        stays = Cohort.load(cohort)
+        loaded = open_model(model, stays)
+        whole = loaded.adapt(stays)
         if not len(found := np.flatnonzero(whole.stays["stay_id"] == stay_id)):
             raise InputError(f"There is no stay {stay_id} in cohort {whole.name}.")
         stay = whole.select(found)
@@ -109,15 +120,21 @@ def mismatch(policy: Policy, model: Model) -> str:
     )
 
 
-def cohorts_for(model: Model) -> dict[str, bool]:
-    """The known cohorts that the model runs on, and whether each has its events. None is opened."""
+def known_descriptions() -> dict[str, Description]:
+    """Of each known cohort that can be read."""
+    described = {}
+    for name, folder in COHORTS.known().items():
+        with suppress(InputError):
+            described[name] = Description.read(folder / COHORTS.marker, "")
+    return described
+
+
+def cohorts_for(model: Model, described: Mapping[str, Description]) -> dict[str, bool]:
+    """The cohorts that the model runs on, and whether each has its events. No stay is read."""
     nobody = pd.DataFrame([[""] * len(STAY_COLUMNS)], columns=STAY_COLUMNS)
     labelled = {}
-    for name, folder in COHORTS.known().items():
-        try:
-            description = Description.read(folder / COHORTS.marker, "")
-            timeline = Timeline.plain(np.ones(1, np.int64), description.task.step_hours)
+    for name, description in described.items():
+        timeline = Timeline.plain(np.ones(1, np.int64), description.task.step_hours)
+        with suppress(InputError):
             labelled[name] = model.adapt(Cohort(name, description, nobody, timeline, {})).labelled
-        except InputError:
-            continue
     return labelled

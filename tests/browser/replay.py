@@ -31,8 +31,7 @@ class Replay:
         self.box(name).press("Enter")
 
     def pick(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        choose(self.page, label, option)
 
     def click(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
@@ -105,3 +104,9 @@ class PolicyPage(Replay):
             self.click(button)
         started.value.save_as(path := folder / started.value.suggested_filename)
         return path
+
+
+def choose(page, label, option):
+    """In one of Streamlit's select boxes."""
+    page.get_by_role("combobox", name=label).first.fill(option)
+    page.get_by_role("option", name=option, exact=True).click()

@@ -2,11 +2,7 @@ from playwright.sync_api import expect
 
 from dsa_core import Model
 from dsa_core.study.record import Study
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
+from tests.browser.replay import choose
 
 
 def test_a_card_shows_its_test_figures_and_says_when_they_are_simulated(page, app):

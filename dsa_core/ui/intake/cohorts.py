@@ -97,7 +97,7 @@ def _coverage(coverage: dict[str, float]) -> None:
 
 
 def _differences(cohort: Cohort, models: list[str]) -> None:
-    from dsa_core.intake.shift import input_shifts, shift_notes, shifts_in_words
+    from dsa_core.intake.shift import input_shifts, shifts_in_words
     from dsa_core.workbench.review import Review
 
     if not (model := st.selectbox("Model", models, width=320)):
@@ -105,7 +105,7 @@ def _differences(cohort: Cohort, models: list[str]) -> None:
         return
     with st.spinner("Running the model"):
         review = Review.open(MODELS.known()[model], cohort)
-    for note in [review.which_stays, *shift_notes(review.model, review.cohort, review.forecast)]:
+    for note in [review.which_stays, *review.differences]:
         st.markdown(plain(note))
     st.dataframe(
         pd.DataFrame(shifts_in_words(input_shifts(review.model, review.cohort))), hide_index=True

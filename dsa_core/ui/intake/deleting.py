@@ -14,4 +14,5 @@ def delete_button(name: str, delete: Callable[[], object]) -> None:
             delete()
             # No model's forecast of it is to linger in memory either.
             st.cache_resource.clear()
+            st.session_state.pop("view", None)
             st.rerun()

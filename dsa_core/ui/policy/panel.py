@@ -117,6 +117,7 @@ def _setup(review: Review) -> Message:
         "step": task.step_hours,
         "horizon": task.horizon_hours,
         "labelled": cohort.labelled,
+        "scale": review.model.scale,
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),

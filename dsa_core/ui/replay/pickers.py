@@ -3,16 +3,20 @@
 import gc
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import streamlit as st
 
+from dsa_core.cohorts.cohort import Cohort
+from dsa_core.cohorts.exports.names import SCORE
 from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS, MODELS, Shelf
 from dsa_core.survival import devices
 from dsa_core.survival.model import Model
 from dsa_core.ui.replay.view import View
 from dsa_core.ui.shell import plain
-from dsa_core.workbench.review import Review, cohorts_for
+from dsa_core.ui.uploads import uploads
+from dsa_core.workbench.review import Review, cohorts_for, known_descriptions
 
 _DEFAULTS = {"model": "circulatory", "cohort": "mimic-iv-demo"}
 _SPLITS = {
@@ -24,16 +28,28 @@ _SPLITS = {
 }
 # A folder, and when each of its files last changed.
 _Version = tuple[Path, tuple[int, ...]]
+Other = TypeVar("Other")
 
 
 def choose_review(view: View) -> Review:
     before = dict(view.picked)
+    if opened := st.session_state.pop("open", None):
+        st.session_state.update({f"pick-{name}": choice for name, choice in opened.items()})
+        view.picked |= opened
+        view.policy = view.stay = None
+    described = known_descriptions() | {name: each.description for name, each in uploads().items()}
+    scored = {name: True for name, description in described.items() if description.own_score}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = _pick_folder(view, MODELS)
+        model = _pick_stored(view, MODELS, {SCORE: SCORE} if scored else {})
         other_model = before.get("model", view.picked["model"]) != view.picked["model"]
         if other_model or "cohort" not in before:
-            _move_to_fitting_cohort(view, model)
-        cohort = _pick_folder(view, COHORTS)
+            fitting = scored if isinstance(model, str) else cohorts_for(_model(model), described)
+            _move_to_fitting_cohort(view, fitting)
+        cohort = _pick_stored(view, COHORTS, uploads())
+        # Each cohort's own score is a model of its own.
+        other_model |= (
+            model == SCORE and before.get("cohort", view.picked["cohort"]) != view.picked["cohort"]
+        )
         split = _pick(view, "split", "Stays", _SPLITS)
         present = {name: devices.describe(devices.choose(name)) for name in devices.available()}
         device = _pick(
@@ -45,7 +61,10 @@ def choose_review(view: View) -> Review:
             view.desk["search"] = view.tuning = None
 
         # Progress cannot be drawn from inside a cached function, so the cache holds a slot.
-        slot = _slot(model, cohort, split, device)
+        if isinstance(cohort, Cohort):
+            slot = view.remember("upload", (model, cohort, split, device), list[Review])
+        else:
+            slot = _slot(model, cohort, split, device)
         if not slot:
             slot.append(_run(model, cohort, split, device))
         _about(slot[0])
@@ -69,16 +88,21 @@ def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
     return view.picked[name]
 
 
-def _pick_folder(view: View, shelf: Shelf) -> _Version:
+def _pick_stored(view: View, shelf: Shelf, others: Mapping[str, Other]) -> _Version | Other:
+    """A stored thing, or one of `others`, which are not on disk."""
     if not (known := shelf.known()):
         raise InputError(f"No {shelf.noun} was found. Install the app again to restore its own.")
-    folder = known[_pick(view, shelf.noun, shelf.noun.capitalize(), {name: name for name in known})]
-    return folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
+    name = _pick(
+        view, shelf.noun, shelf.noun.capitalize(), {name: name for name in (*others, *known)}
+    )
+    if name in others:
+        return others[name]
+    return known[name], tuple(file.stat().st_mtime_ns for file in sorted(known[name].iterdir()))
 
 
-def _move_to_fitting_cohort(view: View, model: _Version) -> None:
+def _move_to_fitting_cohort(view: View, fitting: Mapping[str, bool]) -> None:
     """Leave a cohort that the model cannot run on, if there is one that it can."""
-    fitting, current = cohorts_for(_model(model)), view.picked.get("cohort", _DEFAULTS["cohort"])
+    current = view.picked.get("cohort", _DEFAULTS["cohort"])
     if fitting and current not in fitting:
         best = (
             _DEFAULTS["cohort"]
@@ -96,18 +120,21 @@ def _model(version: _Version) -> Model:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _slot(model: _Version, cohort: _Version, split: str, device: str) -> list[Review]:
+def _slot(model: _Version | str, cohort: _Version, split: str, device: str) -> list[Review]:
     return []
 
 
-def _run(model: _Version, cohort: _Version, split: str, device: str) -> Review:
+def _run(model: _Version | str, cohort: _Version | Cohort, split: str, device: str) -> Review:
     place = st.empty()
 
     def progress(doing: str, done: float | None) -> None:
         place.progress(done or 0.0, doing)
 
     try:
-        review = Review.open(_model(model), cohort[0], split, device, progress)
+        opened = model if isinstance(model, str) else _model(model)
+        review = Review.open(
+            opened, cohort if isinstance(cohort, Cohort) else cohort[0], split, device, progress
+        )
     finally:
         place.empty()
     # Otherwise Python's collector would walk every imported object in the middle of a drag.
@@ -128,10 +155,12 @@ def _about(review: Review) -> None:
                     f"{data.test['stays']:,} test stays."
                 )
             st.markdown(plain(line))
-        st.caption(plain(card.split))
-        st.caption(
-            "Unseen stays are not an external validation if they come from a hospital that the "
-            "model learned from, as the sample stays do for the shipped models."
-        )
-        commands = [*(data.command for data in card.data), card.command]
-        st.code("\n".join(commands), language=None, wrap_lines=True)
+        for note in review.differences:
+            st.markdown(plain(note))
+        if card.data:
+            st.caption(plain(card.split))
+            st.caption(
+                "Unseen stays are not an external validation if they come from a hospital that the "
+                "model learned from, as the sample stays do for the shipped models."
+            )
+            st.code(card.commands, language=None, wrap_lines=True)

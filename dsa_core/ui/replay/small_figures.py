@@ -9,7 +9,7 @@ from dsa_core.alarms.metrics import Curve, Metrics
 from dsa_core.timeline import Ints
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.replay.stay import Stay, Trace
-from dsa_core.ui.replay.timeline_figures import OTHER, heat_top, level, log_axis
+from dsa_core.ui.replay.timeline_figures import OTHER, heat_top, level, score_axis
 from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded, layout
 
 _MARGIN = {"l": 44, "r": 8, "t": 4, "b": 34}
@@ -48,7 +48,7 @@ def risk_figure(own: Trace, edited: Trace | None, threshold: float) -> Message:
                 | {"mode": "lines+markers", "marker": dots},
             ]
     moving.append(level([0, 2 * stay.hours_ahead[-1]], threshold, NEUTRAL))
-    return _at_cursor(stay, moving, log_axis(np.concatenate(values), threshold))
+    return _at_cursor(stay, moving, score_axis(stay, np.concatenate(values), threshold))
 
 
 def thinned(points: int) -> Ints:

@@ -118,7 +118,7 @@ def alarms_figure(own: Trace, edited: Trace | None, threshold: float) -> Message
         bands.append(_edited_events(edited.stay))
         moving += _edited_alarms(edited, line)
     axes = {
-        "yaxis2": _side_axis(0.41, 0.97) | log_axis(score, threshold),
+        "yaxis2": _side_axis(0.41, 0.97) | score_axis(stay, score, threshold),
         "yaxis3": _side_axis(0, 0.38, range=[-1 if edited else 0, 3], visible=False),
     }
     time = {"title": axis("Hours since ICU admission")["title"], "showline": True}
@@ -171,8 +171,12 @@ def level(extent: Sequence[float], height: float, colour: str) -> Message:
     }
 
 
-def log_axis(values: Floats, threshold: float) -> Message:
-    """Whole decades around the values and the threshold, so that the axis seldom moves."""
+def score_axis(stay: Stay, values: Floats, threshold: float) -> Message:
+    """A score's own scale, or whole decades around the values, so that the axis seldom moves."""
+    if scale := stay.review.model.scale:
+        least, most = min(scale[0], threshold), max(scale[1], threshold)
+        margin = (most - least) / 20 or 1
+        return {"type": "linear", "range": [least - margin, most + margin], "nticks": 4}
     shown = np.log10(np.clip(np.r_[values, threshold], 1e-12, 1))
     low, high = int(np.floor(np.nanmin(shown))), int(np.ceil(np.nanmax(shown)))
     ticks = [10.0**power for power in range(high, low - 1, -1 - (high - low) // 5)]

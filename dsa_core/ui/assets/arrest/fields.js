@@ -1,5 +1,5 @@
 // The form's fields: a row of buttons each, and a box for an exact number. A second tap clears one.
-import { element } from "./dom.js";
+import { element } from "../shared/dom.js";
 
 export class Fields {
   constructor(parts, groups, change) {

@@ -1,7 +1,8 @@
 // The entry form: forwards each tap to Python, and draws the odds that come back.
 import { Plot } from "../shared/plots.js";
 import { Clock } from "./clock.js";
-import { element, fill, partsOf, showModels } from "./dom.js";
+import { element, fill, partsOf } from "../shared/dom.js";
+import { showModels } from "./dom.js";
 import { Fields } from "./fields.js";
 
 const MARKS = { met: "✓", "not met": "✗", "cannot be judged": "?" };

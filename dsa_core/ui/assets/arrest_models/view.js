@@ -1,5 +1,6 @@
 // The models page: forwards the chosen tab, outcome and minute, and draws Python's charts and tables.
-import { element, fill, partsOf, showModels } from "../arrest/dom.js";
+import { element, fill, partsOf } from "../shared/dom.js";
+import { showModels } from "../arrest/dom.js";
 import { Plot } from "../shared/plots.js";
 
 export function start(root, send) {

@@ -1,9 +1,7 @@
 // The policy's sliders, typed values, form and lock.
 import { say } from "../shared/dom.js";
 
-const SLIDER_SCALES = {
-  threshold: { place: (value) => Math.log10(Math.max(value, 1e-9)), value: (place) => +(10 ** place).toPrecision(3) },
-};
+const LOGARITHMIC = { place: (value) => Math.log10(Math.max(value, 1e-9)), value: (place) => +(10 ** place).toPrecision(3) };
 const LINEAR = { place: (value) => value, value: (place) => +place.toPrecision(6) };
 
 // A box that is being typed in is not written to.
@@ -22,15 +20,14 @@ export class PolicyControls {
     this.rows = [...root.querySelectorAll("[data-setting]")].map((row) => {
       const [slider, box] = row.querySelectorAll("input");
       const name = row.dataset.setting;
-      const scale = SLIDER_SCALES[name] ?? LINEAR;
-      slider.oninput = () => this.set(name, scale.value(+slider.value), slider);
+      slider.oninput = () => this.set(name, this.scaleOf(name).value(+slider.value), slider);
       slider.onchange = () => changed(this.policy, this.lock, false);
       whenTyped(box, () => {
         // Text that is no number goes to Python as it is, which says what is wrong with it.
         const typed = Number(box.value.replace(",", ".").trim() || NaN);
         this.set(name, Number.isFinite(typed) ? typed : box.value);
       });
-      return { row, name, slider, box, scale };
+      return { row, name, slider, box };
     });
     for (const button of parts.forms.children) {
       button.onclick = () => this.choose(button.value === "fixed"
@@ -42,18 +39,26 @@ export class PolicyControls {
     whenTyped(parts.held, () => this.hold({ typed: parts.held.value }));
   }
 
-  setUp({ tuned, step, horizon, lock, labelled, singleScore }, policy) {
-    Object.assign(this, { tuned, horizon, lock, policy, following: false });
+  setUp({ tuned, step, horizon, lock, labelled, singleScore, scale }, policy) {
+    Object.assign(this, { scale, tuned, horizon, lock, policy, following: false });
     for (const option of [...this.parts.lock.options].slice(2)) option.disabled = !labelled;
     this.parts.lock.value = lock?.figure ?? "";
     // What the priority sliders show, and return to, while the form is the fixed horizon.
     this.shape = { gamma: tuned.gamma ?? 0.5, h_max: tuned.h_max ?? horizon };
     const notch = Math.max(step / 2, 0.25);
     const slider = (name) => this.rows.find((row) => row.name === name).slider;
+    const [low, high] = scale ?? [-5, 0];
+    const fine = scale ? 10 ** Math.floor(Math.log10((high - low || 1) / 80)) : 0.01;
+    Object.assign(slider("threshold"), { min: LINEAR.value(Math.floor(low / fine) * fine), max: high, step: fine });
     Object.assign(slider("h_max"), { min: (Math.floor(step / notch) + 1) * notch, max: 4 * horizon, step: notch });
     Object.assign(slider("silence"), { max: 2 * horizon, step: Math.max(step, 0.25) });
     for (const { name, slider, box } of this.rows) slider.disabled = box.disabled = singleScore && name in this.shape;
     this.show();
+  }
+
+  // A model's scores crowd near 0. Somebody else's score keeps its own scale.
+  scaleOf(name) {
+    return name === "threshold" && !this.scale ? LOGARITHMIC : LINEAR;
   }
 
   hold(value) {
@@ -104,8 +109,8 @@ export class PolicyControls {
     const fixed = gamma === null;
     if (!fixed) this.shape = { gamma, h_max: h_max ?? this.horizon };
     const values = { ...this.policy, ...this.shape };
-    for (const { row, name, slider, box, scale } of this.rows) {
-      if (slider !== moving) slider.value = scale.place(values[name]);
+    for (const { row, name, slider, box } of this.rows) {
+      if (slider !== moving) slider.value = this.scaleOf(name).place(values[name]);
       if (!box.edited) box.value = values[name];
       slider.ariaValueText = values[name];
       row.classList.toggle("idle", fixed && name in this.shape);
