@@ -19,6 +19,7 @@ SOUNDED = TRUE_ALARM, FALSE_ALARM
 ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 
 _BLOCK = 4096
+_RUN = 9
 _MOST_BUCKETS = 65_536
 
 
@@ -37,21 +38,44 @@ def accumulate_risk(hazard: Floats, risk: Floats, start: int, stop: int) -> None
 
 @njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
 def weighted_max(risk: Floats, weight: Floats, score: Floats, start: int, stop: int) -> None:
-    """By step: the largest weight[k]·risk[k]. Horizons of weight 0 are not read."""
+    """By step: the largest weight[k]·risk[k]. Horizons that cannot hold it are not read.
+
+    Risk never falls with k. So once the last horizon of each run is in, that row also bounds the
+    rest of its run, which is read only if the bound beats the best so far at some step.
+    """
     used = np.flatnonzero(weight)
-    last = len(used) - 1
+    run = _RUN if len(used) >= 3 * _RUN else 1
+    ends = np.minimum(np.arange(run, len(used) + run, run), len(used)) - 1
     for first in range(start, stop, _BLOCK):
         best = score[first : min(first + _BLOCK, stop)]
         best[:] = -np.inf if len(used) else 0.0
-        # Four rows at a time keep enough reads in flight to use all of memory's bandwidth.
-        for i in range(0, len(used), 4):
-            a, b = used[i], used[min(i + 1, last)]
-            c, d = used[min(i + 2, last)], used[min(i + 3, last)]
-            wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
-            ra, rb, rc, rd = risk[a, first:], risk[b, first:], risk[c, first:], risk[d, first:]
-            for t in range(len(best)):
-                top = max(max(wa * ra[t], wb * rb[t]), max(wc * rc[t], wd * rd[t]))
-                best[t] = max(best[t], top)
+        _fold(risk, weight, used[ends], first, best)
+        for number, end in enumerate(ends):
+            rest = used[number * run : end]
+            if len(rest) and _may_beat(weight[rest].max(), risk[used[end], first:], best):
+                _fold(risk, weight, rest, first, best)
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def _fold(risk: Floats, weight: Floats, rows: Ints, first: int, best: Floats) -> None:
+    """Four rows at a time keep enough reads in flight to use all of memory's bandwidth."""
+    last = len(rows) - 1
+    for i in range(0, len(rows), 4):
+        a, b = rows[i], rows[min(i + 1, last)]
+        c, d = rows[min(i + 2, last)], rows[min(i + 3, last)]
+        wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
+        ra, rb, rc, rd = risk[a, first:], risk[b, first:], risk[c, first:], risk[d, first:]
+        for t in range(len(best)):
+            top = max(max(wa * ra[t], wb * rb[t]), max(wc * rc[t], wd * rd[t]))
+            best[t] = max(best[t], top)
+
+
+@njit(cache=True, nogil=True)
+def _may_beat(weight: float, risk: Floats, best: Floats) -> bool:
+    beaten = False
+    for t in range(len(best)):
+        beaten |= weight * risk[t] > best[t]
+    return beaten
 
 
 @njit(cache=True, nogil=True)

@@ -1,8 +1,6 @@
 """Whether predicted risks come true as often as they say."""
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
 
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.risk import hazard_of, risk_of
@@ -40,6 +38,9 @@ def logit_shift(forecast: Forecast) -> float:
 
     Networks that are trained with dropout and stopped early tend to predict too little.
     """
+    from scipy.optimize import brentq
+    from scipy.special import expit, logit
+
     windows = forecast.windows
     if windows.events < _LEAST_EVENTS:
         return 0.0

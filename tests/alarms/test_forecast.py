@@ -115,3 +115,18 @@ def test_bad_arrays_are_refused(change, message):
 def test_a_priority_that_silences_everything_is_refused():
     with pytest.raises(InputError, match="more than one step"):
         random_forecast().metrics(Policy(threshold=0.1, gamma=1, h_max=1))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("horizons", [27, 100, 144])
+def test_skipping_horizons_never_changes_a_score(horizons, dtype):
+    rng = np.random.default_rng(horizons)
+    hazard = (rng.random((9000, horizons)) / 500).astype(dtype)
+    # In a few steps the risk jumps at one horizon, which a skipped run could hide.
+    hazard[rng.integers(9000, size=12), rng.integers(horizons, size=12)] = 0.9
+    forecast = Forecast.from_arrays(hazard, np.zeros(9000), [9000], 5 / 60)
+    for gamma in (0, 0.1, 0.7, 3):
+        for h_max, concave in [(3, False), (12, True), (48, False)]:
+            policy = Policy(gamma=gamma, h_max=h_max, concave=concave)
+            expected = (forecast.weights(policy)[:, None] * forecast.risk).max(axis=0)
+            np.testing.assert_array_equal(forecast.scores(policy), expected)

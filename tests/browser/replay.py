@@ -15,7 +15,9 @@ class Replay:
         self.metrics = page.get_by_role("region", name="Event metrics")
         if address:
             page.goto(address)
-        page.locator(self.DRAWN).wait_for(state="attached", timeout=120_000)
+        page.wait_for_function(
+            "(drawn) => document.querySelector(drawn)", arg=self.DRAWN, timeout=120_000
+        )
 
     def part(self, name):
         return self.page.locator(f'[data-is="{name}"]')

@@ -144,7 +144,10 @@ def _run(model: _Version | str, cohort: _Version | Cohort, split: str, device: s
 
 def _about(review: Review) -> None:
     card = review.model.card
-    with st.popover("About this model"):
+    about = st.popover("About this model", on_change="rerun")
+    if not about.open:
+        return
+    with about:
         st.markdown(plain(f"Predicts {card.task.event} within {card.task.horizon_hours:g} h."))
         for data in card.data:
             kind = "simulated stays" if data.simulated else "stays"
