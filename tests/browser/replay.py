@@ -1,7 +1,9 @@
 """The two ICU pages, as a user handles them."""
 
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlsplit
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 
@@ -109,6 +111,11 @@ class PolicyPage(Replay):
 
 
 def choose(page, label, option):
-    """In one of Streamlit's select boxes."""
-    page.get_by_role("combobox", name=label).first.fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
+    """In one of Streamlit's select boxes, whose list closes if the page moves under it."""
+    box = page.get_by_role("combobox", name=label).first
+    for _ in range(10):
+        box.click()
+        box.fill(option)
+        with suppress(PlaywrightTimeout):
+            return page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+    raise AssertionError(f"{label} offers no {option}")

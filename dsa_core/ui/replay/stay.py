@@ -126,8 +126,8 @@ class Stay:
             if not self.review.model.card.settings.gives_risk:
                 return f"Score {risk:.3g} for {within}", "This model's score is not a probability."
             timing = (
-                f"If it comes, most likely in about {median:.3g} h (half of the time in "
-                f"{early:.3g} to {late:.3g} h)"
+                f"If it comes, most likely in about {round(median, 1):g} h (half of the time in "
+                f"{round(early, 1):g} to {round(late, 1):g} h)"
             )
             return f"{percent(risk)} risk of {within}", "" if self.single_score else timing
 
