@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from dsa_core.workbench.tuning import tune_policy as tune_policy
     from dsa_core.workbench.what_if import what_if as what_if
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "Cohort": "cohorts.cohort",
     "Forecast": "alarms.forecast",

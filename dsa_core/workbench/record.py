@@ -1,12 +1,12 @@
 """The decision record: one self-contained page that holds totals, and nothing about any patient."""
 
 from datetime import date
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from dsa_core import __version__
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import WARD_FIGURES, Unit
 from dsa_core.progress import Progress, silent
@@ -62,7 +62,7 @@ def decision_record(
     template = (files(__package__) / "record.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
         today=date.today().isoformat(),
-        version=version("dsa-dashboard"),
+        version=__version__,
         review=review,
         card=card,
         weights=card.checksums.get(predictor_for(card.settings).FILE, ""),
