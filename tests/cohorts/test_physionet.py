@@ -125,7 +125,8 @@ def test_2012_records_are_cut_off_unless_the_stay_ended_sooner(tmp_path):
     write_2012(tmp_path, "1", "00:00,HR,70", "47:20,HR,70")
     write_2012(tmp_path, "2", "00:00,HR,70", "20:00,HR,70")
     (tmp_path / "Outcomes-a.txt").write_text("RecordID,Survival\n1,-1\n")
-    timeline = import_cohort("physionet2012", [tmp_path], "circulatory").timeline
+    paths = [tmp_path, tmp_path / "Outcomes-a.txt"]
+    timeline = import_cohort("physionet2012", paths, "circulatory").timeline
     assert timeline.lengths.tolist() == [49, 21]
     assert timeline.scored(12).sum() == 37 + 21
 

@@ -63,6 +63,8 @@ _STILL_CHARTED_HOURS = 44
 
 
 def read(paths: Sequence[Path]) -> Records:
+    # The outcomes come with the records, but say nothing about the first 48 h.
+    paths = [path for path in paths if not path.name.startswith("Outcomes")] or paths
     text = pa.dictionary(pa.int32(), pa.string())
     files = StayFiles(
         find_files(paths, r"\d+\.txt", "PhysioNet 2012 files (132539.txt and so on)"),
