@@ -219,6 +219,7 @@ WIDE = "stay,time,map,lactate / a,2024-01-01 10:00,70,1 / a,2024-01-01 11:00,70,
         ),
         (WIDE, {"stays": "stay,intime / b,2024-01-01 09:00"}, "row 2: stay 'a' is in no stay"),
         (WIDE, {"stays": "stay,patient / a,1 / a,2"}, "row 3: patient '2' differs"),
+        (WIDE, {"events": "stay,start / a,45292.44"}, "row 2: start '45292.44' is years from"),
         (WIDE, {"events": "stay,start,end / a,3,2"}, "row 2: end '2' lies before"),
         (
             "stay,time,map,lactate / a,0,70,1",

@@ -91,7 +91,7 @@ def _events(
     sheet: Sheet, stays: Stays, table: pd.DataFrame, kind: str, left_out: Counter[str]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Stay, start and end. Without an end column, each event is a single time."""
-    column = sheet.require("start", "time")
+    named, column = sheet.require("stay_id", "patient_id"), sheet.require("start", "time")
     start, wanted = stays.place(sheet, column), _of_kind(sheet, kind)
     known = wanted & (start.stay >= 0)
     sheet.table.refuse(
@@ -99,7 +99,13 @@ def _events(
     )
     if wanted.any() and not known.any():
         cause = "is in no stay, nor is any other event. Check the ids"
-        sheet.table.refuse(wanted, sheet.require("stay_id", "patient_id"), cause)
+        sheet.table.refuse(wanted, named, cause)
+    if np.all(np.abs(start.hours[known]) > LONGEST_STAY_HOURS):
+        cause = (
+            "is years from its stay, as is every other event. Plain numbers are hours since "
+            "admission"
+        )
+        sheet.table.refuse(known, column, cause)
     end = start.hours
     if "end" in sheet.roles:
         end = stays.place(sheet, sheet.roles["end"], like=start).hours
