@@ -65,11 +65,14 @@ def read_forecast(
 ) -> tuple[Forecast, list[str]]:
     """A forecast, and notes on what was left out. Hazards need no horizon: they bring their own."""
     table = read_table(scores, ["stay_id", "time", "score", "hazard_1"])
-    if "hazard_1" not in table and not _on_a_grid(table):
+    if "hazard_1" in table:
+        table.require("stay_id", "time")
+        columns = _hazard_columns(table)
+        grid = _find_grid(table, horizon_hours / len(columns) if horizon_hours else None)
+    elif plain := _score_grid(table):
+        grid, columns = plain, _hazard_columns(table)
+    else:
         return _resampled(scores, events, horizon_hours)
-    table.require("stay_id", "time")
-    columns = _hazard_columns(table)
-    grid = _find_grid(table, horizon_hours / len(columns) if horizon_hours and columns else None)
     step, notes = grid.timeline.step_hours, []
     if horizon_hours is None and not columns:
         raise InputError(_NO_HORIZON.format(scores))
@@ -90,17 +93,16 @@ def read_forecast(
     return Forecast(risk, replace(grid.timeline, events=found), horizon), notes
 
 
-def _on_a_grid(table: Table) -> bool:
-    """Whether a single score has the plain form: three columns, and hours at a regular step."""
+def _score_grid(table: Table) -> _Grid | None:
+    """The grid of a single score in the plain form: three columns, and hours at a regular step."""
     if not all(column in table for column in ("stay_id", "time", "score")):
-        return False
+        return None
     if table.text("time", required=False).head(1).str.contains(":").any():
-        return False
+        return None
     try:
-        _find_grid(table, None)
+        return _find_grid(table, None)
     except _Irregular:
-        return False
-    return True
+        return None
 
 
 def _resampled(

@@ -79,7 +79,7 @@ def train(
     card = Card(
         task=encoder.task,
         variables=encoder.variables,
-        per_day=measured_per_day(training, encoder.variables),
+        per_day={} if encoder.scaled else measured_per_day(training, encoder.variables),
         data=(),
         base=base and Base(name=base.name, simulated=base.card.simulated),
         settings=settings,
