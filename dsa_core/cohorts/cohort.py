@@ -88,11 +88,13 @@ class Cohort:
         if not self.labelled:
             raise InputError(self.why_unlabelled())
 
+    def described(self, **changes: Any) -> Self:
+        """The same stays, with those fields of the description changed."""
+        return replace(self, description=self.description.model_copy(update=changes))
+
     def under(self, task: Task) -> Self:
         """The same stays under another task of the same step, with the events of its rule."""
-        description = self.description.model_copy(update={"task": task})
-        timeline = task.label(self.timeline, self.values)
-        return replace(self, description=description, timeline=timeline)
+        return replace(self.described(task=task), timeline=task.label(self.timeline, self.values))
 
     def patients(self) -> NDArray[np.uint64]:
         """By stay: a digest of its patient, the same in every import of this source."""

@@ -105,8 +105,7 @@ class Import:
         progress("Building the grid", None)
         cohort = build_cohort(records, tasks, self._command(tasks))
         simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
-        known = {"mapping": self.matches, "simulated": simulated}
-        cohort = replace(cohort, description=cohort.description.model_copy(update=known))
+        cohort = cohort.described(mapping=self.matches, simulated=simulated)
         return (
             _scored_while_fresh(cohort, self.hold_hours)
             if self.source_format == "scores"
@@ -163,10 +162,8 @@ def _scored_while_fresh(cohort: Cohort, hold_hours: float | None) -> Cohort:
     )
     report = cohort.description.report
     report = report.model_copy(update={"notes": (*report.notes, note)})
-    description = cohort.description.model_copy(update={"report": report, "own_score": True})
     return replace(
-        cohort,
-        description=description,
+        cohort.described(report=report, own_score=True),
         values=values,
         timeline=replace(timeline, eligible=timeline.eligible & fresh),
     )

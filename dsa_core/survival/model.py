@@ -1,7 +1,7 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -64,7 +64,7 @@ class Model:
             return cohort
         if task.name == other.name:
             # Events do not depend on the horizon.
-            return replace(cohort, description=description.model_copy(update={"task": task}))
+            return cohort.described(task=task)
         # Real stays whose source has no label for this event can still be replayed.
         replay = task.name not in description.labels and not (
             description.simulated or description.scaled

@@ -54,7 +54,7 @@ def records_of(export: Export, mapping: Mapping, source: str, task: str) -> Reco
             parts += converter.rows(
                 sheet, Placed(stay, table["start"].to_numpy()[stay]), static=True
             )
-    values, notes = long_table(parts), list[str]()
+    values = long_table(parts)
 
     labels, events_left_out = {}, Counter[str]()
     if export.events:
@@ -64,7 +64,7 @@ def records_of(export: Export, mapping: Mapping, source: str, task: str) -> Reco
         ]
         stay, start, end = map(np.concatenate, zip(*found, strict=True))
         labels[task] = Labels(stay, start, end)
-    notes += [
+    notes = [
         f"Events left out, {reason}: {count:,}." for reason, count in (+events_left_out).items()
     ]
 
