@@ -47,12 +47,12 @@ def papers_way(examples, settings):
         chosen = tuple(rng.choice(stays, settings.batch_stays, replace=False))
         batch = examples.take(np.array(chosen))
         dense = batch.features, *trainer.targets(batch.distance, batch.observed)
-        padding = 0, 0, 0, longest - batch.real.shape[1]
+        padding = 0, 0, 0, longest - batch.weight.shape[1]
         stored[chosen] = [torch.nn.functional.pad(part, padding).cpu() for part in dense]
 
     def update(chosen):
         features, target, weight = (part.to(examples.device) for part in stored[tuple(chosen)])
-        trainer.optimiser.zero_grad()
+        trainer.loss.zero_grad()
         penalty = settings.l1 * trainer.network.embedding.weight.abs().mean()
         (cross_entropy(trainer.network(features), target, weight) + penalty).backward()
         trainer.step()
@@ -70,7 +70,7 @@ def our_way(examples, settings):
 def main(name=None, device="auto"):
     cohort = Cohort.load(name) if name else simulate_cohort("circulatory-5min", 1000)
     chosen, settings = devices.choose(device), settings_for(cohort.task, "paper")
-    examples = Examples([cohort], Encoder.fit([cohort]), settings, chosen)
+    examples = Examples([cohort], Encoder.fit([cohort], settings.detailed_inputs), settings, chosen)
     print(
         f"{cohort.description.source}, {cohort.timeline.steps:,} steps, {devices.describe(chosen)}"
     )

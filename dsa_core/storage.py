@@ -5,9 +5,9 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -21,7 +21,10 @@ class Record(BaseModel):
 
 
 class Document(Record):
-    """A record that is stored as a JSON file. A subclass raises its own `format_version`."""
+    """A record that is stored as a JSON file.
+
+    A subclass that changes raises its own `format_version`, and says how older ones are `upgraded`.
+    """
 
     format_version: int = 1
 
@@ -35,12 +38,22 @@ class Document(Record):
         except ValueError as error:
             raise InputError(f"{path} is not valid JSON: {first_line(error)}. {remedy}") from error
         version = content.get("format_version") if isinstance(content, dict) else None
-        if isinstance(version, int) and version > cls.model_fields["format_version"].default:
+        current = cls.model_fields["format_version"].default
+        if isinstance(version, int) and version > current:
             raise InputError(f"{path} has the newer format {version}. Upgrade dsa to open it.")
+        if isinstance(version, int) and version < current:
+            # Content that is too damaged to upgrade is named by the validation.
+            with suppress(KeyError, TypeError):
+                content = cls.upgraded(content) | {"format_version": current}
         try:
             return cls.model_validate(content)
         except ValidationError as error:
             raise InputError(f"{path}: {first_problem(error)}. {remedy}") from error
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """The content of an older format, in the current one."""
+        return content
 
     def write(self, path: Path) -> None:
         path.write_text(self.model_dump_json(indent=2) + "\n", encoding="utf-8")

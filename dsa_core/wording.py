@@ -128,6 +128,13 @@ _ENTRIES = {
         "no event to catch",
         "The score's average precision for an onset within {horizon:g} h, step by step.",
     ),
+    "utility": _Entry(
+        "Challenge utility",
+        "{:.3f}".format,
+        "over every row, at a risk of {utility_threshold:g}",
+        "no event to catch",
+        "The 2019 challenge's score, at its own threshold: 0 for no alarm, 1 for the best.",
+    ),
 }
 
 

@@ -6,12 +6,15 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.metrics import Metrics
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import WARD_FIGURES, Tally, Unit
+from dsa_core.alarms.utility import utility
 
 PRECISIONS = (0.6, 0.7, 0.8)
 _THRESHOLD_FREE = ("stays", "events", "uncounted_events", "event_auprc", "step_auprc")
 
 
-def report(forecast: Forecast, policy: Policy) -> dict[str, Any]:
+def report(
+    forecast: Forecast, policy: Policy, utility_threshold: float | None = None
+) -> dict[str, Any]:
     """What `dsa evaluate --json` prints. Without a threshold, figures that need one are None."""
     if policy.threshold is None:
         metrics = forecast.metrics(policy.replace(threshold=0))
@@ -19,6 +22,9 @@ def report(forecast: Forecast, policy: Policy) -> dict[str, Any]:
         figures = dict.fromkeys(Metrics.names()) | known
     else:
         figures = forecast.metrics(policy).as_dict()
+    if utility_threshold is not None:
+        score = utility(forecast, utility_threshold)
+        figures |= {"utility": score, "utility_threshold": utility_threshold}
     curve = forecast.full_curve(policy)
     points = {f"{least:g}": curve.at_precision(least) for least in PRECISIONS}
     shape = policy.priority(forecast.timeline.step_hours, forecast.horizon)

@@ -39,20 +39,18 @@ def evaluate(
     if model and cohort and not (scores or events) and horizon is None:
         review, policy = options.review(model, cohort, split, device)
         review.cohort.require_labels()
-        forecast, notes = (
-            review.forecast,
-            [review.which_stays, *review.caveats, *review.differences],
-        )
+        forecast, utility_threshold = review.forecast, review.model.card.utility_threshold
+        notes = [review.which_stays, *review.caveats, *review.differences]
     elif scores and events and not model and split in ("unseen", "all"):
         given = options.given() or Policy()
         forecast, notes = read_forecast(scores, events, horizon)
-        policy = options.held(forecast, given)
+        policy, utility_threshold = options.held(forecast, given), None
     else:
         raise InputError(
             "Give MODEL COHORT [--split S], or --scores FILE --events FILE --horizon H."
         )
 
-    result, ward = report(forecast, policy), ward_report(forecast, policy, unit)
+    result, ward = report(forecast, policy, utility_threshold), ward_report(forecast, policy, unit)
     for text in notes:
         note(text)
     if as_json:

@@ -21,7 +21,7 @@ def study(
     ] = None,
     preset: Preset = "small",
     epochs: Annotated[int | None, typer.Option(help="The most epochs of a run.")] = None,
-    hidden: Annotated[int | None, typer.Option(help="Units in the embedding and the GRU.")] = None,
+    hidden: Annotated[int | None, typer.Option(help="Units in each layer.")] = None,
     train_stays: Annotated[int | None, typer.Option(min=1, help="Train on a subsample.")] = None,
     only: Annotated[
         str | None, typer.Option(help="Some variants, as in eep,survival,survtls.")

@@ -30,8 +30,10 @@ def train(
     epochs: Annotated[int | None, _setting("The most passes over the training stays.")] = None,
     patience: Annotated[int | None, _setting("Epochs without gain before stopping.")] = None,
     members: Annotated[int | None, _setting("Networks whose hazards are averaged.")] = None,
-    hidden: Annotated[int | None, _setting("Units in the embedding and the GRU.")] = None,
-    layers: Annotated[int | None, _setting("GRU layers.")] = None,
+    cell: Annotated[str | None, _setting("The recurrent layers: lstm or gru.")] = None,
+    hidden: Annotated[int | None, _setting("Units in each layer.")] = None,
+    layers: Annotated[int | None, _setting("Recurrent layers.")] = None,
+    detailed_inputs: Annotated[bool | None, _setting("Finer inputs on time and rule.")] = None,
     lengthscale: Annotated[float | None, _setting("survTLS's l: more is less smoothing.")] = None,
     tls_gamma: Annotated[float | None, _setting("TLS's decay per hour.")] = None,
     truncation: Annotated[
@@ -39,18 +41,24 @@ def train(
     ] = None,
     bias_init: Annotated[bool | None, _setting("Start each output at its mean target.")] = None,
     censor_discharge: Annotated[bool | None, _setting("Treat every stay as cut off.")] = None,
-    plain: Annotated[bool | None, _setting("Linear embedding and no shared logit.")] = None,
-    dropout: Annotated[float | None, _setting("Dropout around the GRU.")] = None,
+    plain: Annotated[bool | None, _setting("Linear embedding, GRU, no shared logit.")] = None,
+    dropout: Annotated[float | None, _setting("Dropout around the recurrent layers.")] = None,
     variable_dropout: Annotated[float | None, _setting("Chance to hide a variable.")] = None,
     l1: Annotated[float | None, _setting("L1 penalty on the embedding.")] = None,
     forecasting: Annotated[float | None, _setting("Weight of the forecasting side task.")] = None,
-    learning_rate: Annotated[float | None, _setting("AdamW's step size.")] = None,
-    weight_decay: Annotated[float | None, _setting("AdamW's weight decay.")] = None,
+    related_events: Annotated[float | None, _setting("Weight of states like the event.")] = None,
+    distilling: Annotated[float | None, _setting("Weight of agreeing with LightGBM.")] = None,
+    quiet_stays: Annotated[
+        float | None, _setting("Event-free stays an epoch, for each with one. 0: all.")
+    ] = None,
+    optimiser: Annotated[str | None, _setting("muon or adamw.")] = None,
+    learning_rate: Annotated[float | None, _setting("The optimiser's step size.")] = None,
+    weight_decay: Annotated[float | None, _setting("The optimiser's weight decay.")] = None,
     batch_steps: Annotated[int | None, _setting("Time steps in a batch.")] = None,
     batch_stays: Annotated[int | None, _setting("Stays in a batch, in place of steps.")] = None,
     gradient_clip: Annotated[float | None, _setting("The largest gradient norm.")] = None,
     averaging: Annotated[float | None, _setting("Epochs over which weights are averaged.")] = None,
-    mixed_precision: Annotated[bool | None, _setting("Train the GRU in bfloat16.")] = None,
+    mixed_precision: Annotated[bool | None, _setting("Train in bfloat16.")] = None,
 ) -> None:
     """Train a model, tune its alarm policy on validation stays, and score it on test stays."""
     from dsa_core.cli.evaluating import print_report

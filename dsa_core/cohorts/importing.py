@@ -17,7 +17,13 @@ from dsa_core.cohorts.grid import build_cohort
 from dsa_core.cohorts.mapping import Mapping
 from dsa_core.cohorts.records import Records
 from dsa_core.cohorts.sources import hirid_benchmark, meds, physionet2012, physionet2019, yaib
-from dsa_core.cohorts.tasks import Task, choose_task
+from dsa_core.cohorts.tasks import (
+    CHALLENGE_FORMAT,
+    CHALLENGE_ONLY,
+    SEPSIS_CHALLENGE,
+    Task,
+    choose_task,
+)
 from dsa_core.cohorts.variables import VARIABLES, label_of
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
@@ -96,6 +102,10 @@ class Import:
             choose_task(first, self.step_hours, self.horizon_hours, own_events),
             *map(choose_task, others),
         ]
+        if tasks[0].is_challenge and (
+            self.source_format != CHALLENGE_FORMAT or tasks[0] != SEPSIS_CHALLENGE
+        ):
+            raise InputError(CHALLENGE_ONLY)
         for other in tasks[1:]:
             if not other.rule or other.step_hours != tasks[0].step_hours:
                 raise InputError(f"The task {other.name} cannot follow {first}. Import it apart.")

@@ -40,6 +40,10 @@ class Task(Record):
     def horizon(self) -> int:
         return horizon_in_steps(self.horizon_hours, self.step_hours)
 
+    @property
+    def is_challenge(self) -> bool:
+        return self.name == SEPSIS_CHALLENGE.name
+
     def label(self, timeline: Timeline, values: Values) -> Timeline:
         """The timeline with this task's scored steps, and the events of its rule if it has one."""
         events = self.rule.events(values, timeline) if self.rule else Events.none()
@@ -74,6 +78,14 @@ SEPSIS = Task(
     step_hours=1,
     horizon_hours=12,
     elapsed_input=False,
+)
+SEPSIS_CHALLENGE = Task(
+    name="sepsis-challenge",
+    event="sepsis",
+    definition="Sepsis-3 onset on every row of PhysioNet 2019, for comparison with published "
+    "results. Nearly all of its long records are septic, so its models fit no other data.",
+    step_hours=1,
+    horizon_hours=12,
 )
 VENTILATION = Task(
     name="ventilation",
@@ -119,6 +131,7 @@ TASKS = {
     for task in (
         CIRCULATORY,
         SEPSIS,
+        SEPSIS_CHALLENGE,
         VENTILATION,
         CIRCULATORY_5MIN,
         VENTILATION_5MIN,
@@ -126,6 +139,12 @@ TASKS = {
     )
 }
 
+CHALLENGE_FORMAT = "physionet2019"
+CHALLENGE_ONLY = (
+    "The task sepsis-challenge is only for PhysioNet 2019, at its own step and horizon: "
+    "dsa import physionet2019 FOLDER --task sepsis-challenge --out sepsis-challenge-2019. "
+    "For other data, use sepsis."
+)
 HOW_TO_GET_SEPSIS_LABELS = (
     "For sepsis labels, download the training sets of PhysioNet 2019 "
     "(physionet.org/content/challenge-2019) and run: "

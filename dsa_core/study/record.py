@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from dsa_core.cohorts.tasks import Task
 from dsa_core.locations import Shelf
 from dsa_core.storage import Document, Record
-from dsa_core.survival.settings import Settings
+from dsa_core.survival.settings import OF_FORMAT_1, Settings
 
 STUDIES = Shelf("study", "study.json", shipped="models/studies", own="studies")
 # Curves are stored at these event recalls, so that seeds can be averaged.
@@ -85,6 +85,7 @@ class Run(Record):
 
 
 class Study(Document):
+    format_version: int = 2
     plan: Plan
     command: str
     runs: tuple[Run, ...] = ()
@@ -92,6 +93,11 @@ class Study(Document):
     @classmethod
     def load(cls, name: str | Path) -> Self:
         return cls.read(STUDIES.find(name) / STUDIES.marker, "Run it again with --overwrite.")
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        plan = content["plan"]
+        return content | {"plan": plan | {"settings": OF_FORMAT_1 | plan["settings"]}}
 
     def runs_of(self, variant: str) -> list[Run]:
         return [run for run in self.runs if run.variant == variant]

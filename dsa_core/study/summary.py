@@ -159,7 +159,8 @@ def in_words(study: Study) -> str:
     return (
         f"{'SIMULATED patients. ' * plan.simulated}Task {plan.task.name}, on {plan.source}: "
         f"{plan.stays['train']:,} training stays{subsample}, and {plan.stays['test']:,} test stays "
-        f"with {plan.test_events:,} events. GRU of {settings.layers} × {settings.hidden} units. "
+        f"with {plan.test_events:,} events. {settings.cell.upper()} of {settings.layers} × "
+        f"{settings.hidden} units. "
         f"Mean ± 95% interval over {seeds}; differences are "
         "paired by seed. The intervals cover training's randomness, not the choice of test stays."
     )

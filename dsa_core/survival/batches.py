@@ -1,15 +1,28 @@
 """Stays of similar length, padded into batches."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dsa_core.errors import InputError
 from dsa_core.timeline import Flags, Ints
 
 Result = TypeVar("Result")
+
+
+class Batch(NamedTuple):
+    """Stays × steps. `weight` and `observed` are 0 on padding. The last three serve side tasks."""
+
+    features: Tensor
+    weight: Tensor
+    distance: Tensor
+    observed: Tensor
+    eligible: Tensor
+    related: Tensor
+    taught: Tensor
 
 
 def by_length(lengths: Ints, steps: int, rng: np.random.Generator | None = None) -> list[Ints]:

@@ -11,7 +11,7 @@ _GROUP_BOUNDS = (0.5, 0.7, 0.8, 0.88, 0.93, 0.96, 0.98, 0.99)
 _MOST_HORIZONS = 24
 # With fewer events, the observed rate is too uncertain to correct a model by.
 _LEAST_EVENTS = 100
-_MOST_CELLS = 5_000_000
+_MOST_CELLS = 20_000_000
 
 
 def calibration(forecast: Forecast) -> Calibration | None:

@@ -8,7 +8,7 @@ from pydantic import Field
 from dsa_core.cohorts.tasks import Task
 from dsa_core.locations import MODELS
 from dsa_core.storage import Document, Record
-from dsa_core.survival.settings import Settings
+from dsa_core.survival.settings import OF_FORMAT_1, Settings, as_options
 
 REMEDY = "Restore the model's folder from a copy, or train it again with dsa train."
 SPLIT_RULE = (
@@ -49,6 +49,7 @@ class Base(Record):
 
 
 class Card(Document):
+    format_version: int = 2
     task: Task
     variables: tuple[str, ...]
     # By variable: how often a patient-day it was measured in the training stays.
@@ -60,14 +61,23 @@ class Card(Document):
     trained_on: str
     # By member: the validation loss after each epoch. The weights are those of the lowest.
     validation_loss: tuple[tuple[float, ...], ...]
-    # What was added to every logit to calibrate the model on validation stays.
+    # What was added to every logit to calibrate the model.
     logit_shift: float = 0
+    # For the challenge's task: the threshold with the best utility on validation stays.
+    utility_threshold: float | None = None
     command: str
     checksums: dict[str, str] = Field(default_factory=dict)
 
     @property
     def simulated(self) -> bool:
         return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {
+            "settings": OF_FORMAT_1 | content["settings"],
+            "command": " ".join([content["command"], *as_options(OF_FORMAT_1)]),
+        }
 
     @classmethod
     def of(cls, folder: Path) -> Self:

@@ -1,7 +1,8 @@
 """What the network reads at each step. Nothing at a step depends on a later one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,18 +10,18 @@ from numba import njit
 from numpy.typing import NDArray
 
 from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.rules import Rule
 from dsa_core.cohorts.tasks import Task
-from dsa_core.timeline import Flags, Floats, Ints, whole_steps
+from dsa_core.cohorts.values import Values
+from dsa_core.cohorts.variables import variable_named
+from dsa_core.survival.context import NearRule, time_channels
+from dsa_core.timeline import Floats, Ints, Timeline
 
 # By variable, all 0 until it is first measured: the latest value's rank among the training values,
 # whether it is new, how fresh it is, how it differs from the recent ones, how often it is measured.
 RANK, NEW, FRESH, TREND, RATE = range(5)
 CHANNELS = 5
-_CRITERION_CHANNELS = 7
 _KNOTS = 129
 _FRESH_HOURS, _TREND_HOURS, _RATE_HOURS = 6.0, 6.0, 24.0
-_ELAPSED_HOURS = 24.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,39 +30,34 @@ class Encoder:
     # By variable: quantiles of its values in the training stays. Scaled features have none.
     quantiles: Floats
     task: Task
+    detailed: bool
 
     @classmethod
-    def fit(cls, training: Sequence[Cohort]) -> Self:
+    def fit(cls, training: Sequence[Cohort], detailed: bool = True) -> Self:
         task = training[0].task
         present = dict.fromkeys(name for cohort in training for name in cohort.values)
         names = [name for name in present if name not in task.hidden_inputs]
         if training[0].description.scaled:
-            return cls(tuple(names), np.empty((0, _KNOTS), np.float32), task)
+            return cls(tuple(names), np.empty((0, _KNOTS), np.float32), task, detailed)
         quantiles = {}
         for name in names:
             values = np.concatenate([c.values[name] for c in training if name in c.values])
             if len(known := values[~np.isnan(values)]):
                 quantiles[name] = np.quantile(known, np.linspace(0, 1, _KNOTS))
         table = np.array(list(quantiles.values()), np.float32).reshape(-1, _KNOTS)
-        return cls(tuple(quantiles), table, task)
+        return cls(tuple(quantiles), table, task, detailed)
 
     @property
     def scaled(self) -> bool:
         """Whether it reads another pipeline's features, which pass through as they are."""
         return not len(self.quantiles)
 
-    @property
-    def rule(self) -> Rule | None:
-        """The task's rule, unless it rests on a variable that is no input."""
-        rule = self.task.rule
-        return rule if rule and all(c.variable in self.variables for c in rule.criteria) else None
-
-    @property
+    @cached_property
     def width(self) -> int:
         if self.scaled:
             return len(self.variables)
-        rule = _CRITERION_CHANNELS * len(self.rule.criteria) + 2 if self.rule else 0
-        return len(self.variables) * CHANNELS + 1 + rule
+        one_step = Timeline.plain(np.ones(1, np.int64), self.task.step_hours)
+        return len(self.variables) * CHANNELS + len(self._context({}, one_step))
 
     def encode(self, cohort: Cohort) -> NDArray[np.float32]:
         """Steps × `width`: each variable's channels, the time since admission, the task's rule."""
@@ -74,37 +70,32 @@ class Encoder:
         ranks = np.full((len(self.variables), timeline.steps), np.nan, np.float32)
         for row, name, quantiles in zip(ranks, self.variables, self.quantiles, strict=True):
             if name in cohort.values:
-                known = ~np.isnan(cohort.values[name])
+                known = np.flatnonzero(~np.isnan(cohort.values[name]))
                 row[known] = _rank(cohort.values[name][known], quantiles)
+        # The age of a value that is recorded on admission would tell the time.
+        timeless = self.detailed and not self.task.elapsed_input
+        ages = np.array([not (timeless and variable_named(n).static) for n in self.variables])
         features = np.zeros((timeline.steps, self.width), np.float32)
-        _fill_channels(ranks, timeline.lengths, timeline.step_hours, features)
-        elapsed = len(self.variables) * CHANNELS
-        if self.task.elapsed_input:
-            features[:, elapsed] = np.exp(-timeline.hours() / _ELAPSED_HOURS)
-        if self.rule:
-            channels = np.array(list(self._rule_channels(self.rule, cohort)), np.float32)
-            features[:, elapsed + 1 :] = 2 * channels.T
+        _fill_channels(ranks, ages * float(timeline.step_hours), timeline.lengths, features)
+        features[:, len(ranks) * CHANNELS :] = self._context(cohort.values, timeline).T
         return features
 
-    def _rule_channels(self, rule: Rule, cohort: Cohort) -> Iterator[Floats | Flags]:
-        """How near each criterion is to being met. Ranks alone blur the limits that define it."""
-        timeline, every = cohort.timeline, []
+    def near_rule(self, values: Values, timeline: Timeline) -> NearRule | None:
+        """The task's rule on these stays, unless it rests on a variable that is no input."""
+        rule = self.task.rule
+        if self.scaled or not rule or any(c.variable not in self.variables for c in rule.criteria):
+            return None
+        spreads = self.quantiles[:, 3 * _KNOTS // 4] - self.quantiles[:, _KNOTS // 4]
+        by_name = {
+            name: spread or 1.0 for name, spread in zip(self.variables, spreads, strict=True)
+        }
+        return NearRule(rule, by_name, values, timeline)
 
-        def recently(flags: Flags) -> Floats:
-            return np.exp(-timeline.steps_since(flags) * timeline.step_hours / _FRESH_HOURS)
-
-        for criterion in rule.criteria:
-            standing = criterion.standing(cohort.values, timeline)
-            hold = whole_steps(criterion.hold_hours, timeline.step_hours)
-            quantiles = self.quantiles[self.variables.index(criterion.variable)]
-            spread = quantiles[3 * _KNOTS // 4] - quantiles[_KNOTS // 4] or 1.0
-            margin = np.nan_to_num(standing.latest - criterion.limit) / spread
-            every.append(standing.met)
-            yield from (standing.beyond, standing.met, standing.beyond & (standing.steps_left > 0))
-            yield standing.met * (standing.steps_left + 1) / (hold + 1)
-            yield from (np.tanh(2 * margin), np.tanh(6 * margin), recently(standing.met))
-        all_met = np.all(every, axis=0)
-        yield from (all_met, recently(all_met))
+    def _context(self, values: Values, timeline: Timeline) -> NDArray[np.float32]:
+        channels = list(time_channels(self.task, timeline, self.detailed))
+        if near := self.near_rule(values, timeline):
+            channels += [np.float32(2) * channel for channel in near.channels(self.detailed)]
+        return np.array(channels, np.float32)
 
 
 def _rank(values: Floats, quantiles: Floats) -> Floats:
@@ -119,13 +110,16 @@ def _rank(values: Floats, quantiles: Floats) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def _fill_channels(ranks: Floats, lengths: Ints, step_hours: float, features: Floats) -> None:
-    fresh_decay = np.exp(-step_hours / _FRESH_HOURS)
-    trend_decay = np.exp(-step_hours / _TREND_HOURS)
-    rate_decay = np.exp(-step_hours / _RATE_HOURS)
+def _fill_channels(ranks: Floats, step_hours: Floats, lengths: Ints, features: Floats) -> None:
+    """`step_hours` is by variable: how much older a step makes its value."""
+    fresh_decays = np.exp(-step_hours / _FRESH_HOURS)
+    trend_decays = np.exp(-step_hours / _TREND_HOURS)
+    rate_decays = np.exp(-step_hours / _RATE_HOURS)
     start = 0
     for length in lengths:
         for variable in range(len(ranks)):
+            fresh_decay = fresh_decays[variable]
+            trend_decay, rate_decay = trend_decays[variable], rate_decays[variable]
             latest = fresh = usual = count = 0.0
             seen = False
             for t in range(start, start + length):

@@ -12,6 +12,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.report import report
 from dsa_core.alarms.scoring import Windows
 from dsa_core.alarms.tuning import tune
+from dsa_core.alarms.utility import best_threshold
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.splits import SPLITS
 from dsa_core.errors import InputError
@@ -22,8 +23,10 @@ from dsa_core.survival.features import Encoder, measured_per_day
 from dsa_core.survival.lesson import Lesson, LossReport, unreported
 from dsa_core.survival.model import Model, predictor_for
 from dsa_core.survival.networks import Networks
-from dsa_core.survival.settings import Settings, fine_tuning, settings_for
+from dsa_core.survival.settings import Settings, as_options, fine_tuning, settings_for
 from dsa_core.timeline import Timeline
+
+_CALIBRATION_CELLS = 300_000_000
 
 
 def fit(
@@ -46,17 +49,18 @@ def fit(
 
 
 def finish(model: Model, cohorts: Sequence[Cohort], device: str, progress: Progress) -> Model:
-    """Calibrate and tune on validation stays, and then score the test stays."""
+    """Calibrate, tune on validation stays, and then score the test stays."""
     if isinstance(model.predictor, Networks) and model.card.settings.gives_risk:
         progress("Calibrating", None)
-        shift = logit_shift(validation_forecast(model, cohorts, device))
-        card = model.card.model_copy(update={"logit_shift": shift})
-        model = replace(model, card=card, predictor=model.predictor.shifted(shift))
+        shift = logit_shift(_joined_forecast(model, _calibration_stays(cohorts), device))
+        model = replace(model.carded(logit_shift=shift), predictor=model.predictor.shifted(shift))
     progress("Tuning the alarm policy", None)
-    model = replace(model, policy=tune(validation_forecast(model, cohorts, device)))
+    validation = validation_forecast(model, cohorts, device)
+    model = replace(model, policy=tune(validation))
+    if model.card.task.is_challenge:
+        model = model.carded(utility_threshold=best_threshold(validation))
     progress("Scoring the test stays", None)
-    data = tuple(_describe(model, cohort, device) for cohort in cohorts)
-    return replace(model, card=model.card.model_copy(update={"data": data}))
+    return model.carded(data=tuple(_describe(model, cohort, device) for cohort in cohorts))
 
 
 def train(
@@ -73,7 +77,7 @@ def train(
     trained_on = kind.device_name(device)
     progress("Preparing the stays", None)
     training, validation = _with_events(cohorts, "train"), _with_events(cohorts, "validation")
-    encoder = base.predictor.encoder if base else Encoder.fit(training)
+    encoder = base.predictor.encoder if base else Encoder.fit(training, settings.detailed_inputs)
     lesson = Lesson(encoder, training, validation, settings, device, progress, on_loss)
     predictor, histories = kind.train(lesson, base and base.predictor)
     card = Card(
@@ -93,7 +97,21 @@ def train(
 
 
 def validation_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
-    parts = [model.forecast(part, device) for part in _with_events(cohorts, "validation")]
+    return _joined_forecast(model, _with_events(cohorts, "validation"), device)
+
+
+def _calibration_stays(cohorts: Sequence[Cohort]) -> list[Cohort]:
+    """Validation stays alone have too few events to fix a rate, so training stays join them."""
+    cells = sum(cohort.timeline.steps * cohort.task.horizon for cohort in cohorts)
+    every, parts = 1 + cells // _CALIBRATION_CELLS, []
+    for cohort in cohorts:
+        if len(stays := np.flatnonzero(cohort.stays["split"] != "test")[::every]):
+            parts.append(cohort.select(stays))
+    return parts
+
+
+def _joined_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
+    parts = [model.forecast(cohort, device) for cohort in cohorts]
     timeline = Timeline.joined([part.timeline for part in parts])
     return Forecast(np.hstack([part.risk for part in parts]), timeline, parts[0].horizon)
 
@@ -134,7 +152,7 @@ def _describe(model: Model, cohort: Cohort, device: str) -> Data:
         simulated=cohort.description.simulated,
         stays={split: part.timeline.stays for split, part in parts.items()},
         events={split: _events(part) for split, part in parts.items()},
-        test=forecast and report(forecast, model.policy),
+        test=forecast and report(forecast, model.policy, model.card.utility_threshold),
         calibration=calibration(forecast) if forecast and model.card.settings.gives_risk else None,
     )
 
@@ -143,15 +161,8 @@ def _command(cohorts: Sequence[Cohort], settings: Settings, base: Model | None) 
     """The command that trains this model again. Every setting that it used is spelled out."""
     words = ["dsa", "train", *(cohort.name for cohort in cohorts)]
     words += ["--from", base.name] if base else []
-    for name, value in settings:
-        option = name.replace("_", "-")
-        if value is None or (
-            settings.objective == "lightgbm" and name not in ("objective", "seed")
-        ):
-            continue
-        words += (
-            [f"--{'' if value else 'no-'}{option}"]
-            if isinstance(value, bool)
-            else [f"--{option}", str(value)]
-        )
+    of_trees = (
+        {"objective", "detailed_inputs", "seed"} if settings.objective == "lightgbm" else None
+    )
+    words += as_options(settings.model_dump(include=of_trees))
     return shlex.join([*words, "--out", f"my-{cohorts[0].task.name}"])

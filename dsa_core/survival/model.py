@@ -1,9 +1,9 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -14,6 +14,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.risk import risk_of
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.splits import SELECTIONS
+from dsa_core.cohorts.tasks import CHALLENGE_ONLY
 from dsa_core.cohorts.variables import label_of
 from dsa_core.errors import InputError
 from dsa_core.locations import MODELS
@@ -47,6 +48,10 @@ class Model:
         """The range of a score that is on a scale of its own. A model's lies between 0 and 1."""
         return None
 
+    def carded(self, **changes: Any) -> Self:
+        """The same model, with those fields of its card changed."""
+        return replace(self, card=self.card.model_copy(update=changes))
+
     def adapt(self, cohort: Cohort) -> Cohort:
         """The cohort under this model's task, without events if its source cannot have any."""
         task, other, description = self.card.task, cohort.task, cohort.description
@@ -62,6 +67,10 @@ class Model:
             )
         if task.agrees_with(other):
             return cohort
+        if task.is_challenge and not other.is_challenge:
+            raise InputError(
+                f"Model {self.name} does not fit cohort {cohort.name}. {CHALLENGE_ONLY}"
+            )
         if task.name == other.name:
             # Events do not depend on the horizon.
             return cohort.described(task=task)
@@ -136,9 +145,7 @@ class Model:
         with writing(Path(folder), overwrite, MODELS.marker) as draft:
             self.predictor.save(draft / self.predictor.FILE)
             (draft / _TRAINING).write_bytes(safetensors.numpy.save(learned))
-            self.card.model_copy(update={"checksums": checksums(draft)}).write(
-                draft / MODELS.marker
-            )
+            self.carded(checksums=checksums(draft)).card.write(draft / MODELS.marker)
             self.policy.write(draft / _POLICY)
 
     @classmethod
@@ -153,7 +160,9 @@ class Model:
         )
         learned = safetensors.numpy.load(training.read_bytes())
         try:
-            encoder = Encoder(card.variables, learned["quantiles"], card.task)
+            encoder = Encoder(
+                card.variables, learned["quantiles"], card.task, card.settings.detailed_inputs
+            )
             predictor = kind.load(weights, encoder, card.settings)
         except ValueError as error:
             raise InputError(f"{folder}: the card does not fit the weights. {REMEDY}") from error

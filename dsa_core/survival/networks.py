@@ -16,10 +16,11 @@ from dsa_core.survival import devices
 from dsa_core.survival.batches import Room, by_length, padded
 from dsa_core.survival.examples import Examples
 from dsa_core.survival.features import Encoder
-from dsa_core.survival.lesson import Lesson
+from dsa_core.survival.lesson import Lesson, unreported
 from dsa_core.survival.network import Network
 from dsa_core.survival.settings import Settings
 from dsa_core.survival.training import train_network
+from dsa_core.survival.trees import Trees
 from dsa_core.timeline import Ints
 
 _BATCH_STEPS = {"cpu": 32_768, "cuda": 262_144, "mps": 65_536}
@@ -36,10 +37,15 @@ class Networks:
     def train(cls, lesson: Lesson, start: Self | None) -> tuple[Self, list[list[float]]]:
         """The networks, and by member the validation loss after each epoch."""
         encoder, settings, device = lesson.encoder, lesson.settings, devices.choose(lesson.device)
-        taught, checked = (
-            Examples(part, encoder, settings, device)
-            for part in (lesson.training, lesson.validation)
+        trees = (
+            Trees.train(replace(lesson, on_loss=unreported), None)[0]
+            if settings.distilling
+            else None
         )
+        teacher = (lambda stays: trees.predict(stays, "cpu")[:, 0]) if trees else None
+        taught = Examples(lesson.training, encoder, settings, device, teacher)
+        only_the_objective = settings.model_copy(update={"related_events": 0, "quiet_stays": 0})
+        checked = Examples(lesson.validation, encoder, only_the_objective, device)
         trained = [
             train_network(taught, checked, lesson, member, start.members[member] if start else None)
             for member in range(settings.members)
@@ -79,7 +85,11 @@ class Networks:
         return replace(self, members=members)
 
     def save(self, file: Path) -> None:
-        weights = {name: weight.clone() for name, weight in self.members.state_dict().items()}
+        """In half precision wherever that loses nothing."""
+        weights = {
+            name: weight.half() if weight.half().float().equal(weight) else weight.clone()
+            for name, weight in self.members.state_dict().items()
+        }
         file.write_bytes(safetensors.torch.save(weights))
 
     @classmethod

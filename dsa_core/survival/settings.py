@@ -1,8 +1,9 @@
 """How a model is built and trained. A model's card records these."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from dsa_core.cohorts.tasks import Task
 from dsa_core.errors import InputError, checking
@@ -25,22 +26,33 @@ class Settings(Record):
 
     # Networks trained from different seeds, whose outputs are averaged.
     members: int = Field(1, ge=1, le=32)
+    # An LSTM has a layer before its head, which also reads the embedding. A GRU has none.
+    cell: Literal["lstm", "gru"] = "lstm"
     hidden: int = Field(96, ge=1, le=2048)
     layers: int = Field(1, ge=1, le=8)
-    # The paper's network: a linear embedding, and no logit shared by the horizons.
+    # The paper's network: a linear embedding, a GRU, and no logit shared by the horizons.
     plain: bool = False
+    # Read the time, and the nearness to the event's rule, in finer detail.
+    detailed_inputs: bool = True
 
     dropout: float = Field(0.2, ge=0, lt=1)
     # The chance that a variable is hidden for a whole stay, as in a hospital that lacks it.
     variable_dropout: float = Field(0.05, ge=0, lt=1)
     l1: float = Field(0.01, ge=0)
-    # The weight of a side task: forecasting the next values and tests.
+    # The weights of the side tasks: forecasting the next values and tests, forecasting states
+    # like the event, and agreeing with LightGBM trees that are trained first.
     forecasting: float = Field(0.03, ge=0)
-    learning_rate: PositiveFloat = 2e-3
+    related_events: float = Field(0.2, ge=0)
+    distilling: float = Field(0, ge=0)
+    # Muon moves the matrices before the head, and leaves the rest to AdamW.
+    optimiser: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat = 3e-3
     weight_decay: float = Field(0.05, ge=0)
     gradient_clip: PositiveFloat = 1.0
     # The span, in epochs, of the moving average of weights that is validated and kept.
-    averaging: float = Field(1.0, ge=0)
+    averaging: float = Field(1.5, ge=0)
+    # An epoch draws at most this many stays with no event for each stay with one. 0 takes all.
+    quiet_stays: float = Field(5, ge=0)
     # A batch holds stays of similar length: this many steps of them, or else this many stays.
     batch_steps: PositiveInt = 2560
     batch_stays: PositiveInt | None = None
@@ -48,6 +60,11 @@ class Settings(Record):
     epochs: PositiveInt = 30
     patience: PositiveInt = 3
     seed: int = Field(0, ge=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plain_is_a_gru(cls, given: Any) -> Any:
+        return given | {"cell": "gru"} if isinstance(given, dict) and given.get("plain") else given
 
     @property
     def single_score(self) -> bool:
@@ -60,9 +77,20 @@ class Settings(Record):
         return self.objective != "tls"
 
 
+# The settings that format 1 of cards and studies does not name, as they are there.
+OF_FORMAT_1: dict[str, Any] = {
+    "cell": "gru",
+    "detailed_inputs": False,
+    "related_events": 0,
+    "distilling": 0,
+    "optimiser": "adamw",
+    "quiet_stays": 0,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "small": {
+    "small": OF_FORMAT_1
+    | {
+        "averaging": 1,
         "hidden": 32,
         "dropout": 0.1,
         "forecasting": 0,
@@ -71,7 +99,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 2,
     },
     # The paper's network and training for circulatory failure.
-    "paper": {
+    "paper": OF_FORMAT_1
+    | {
         "plain": True,
         "hidden": 256,
         "layers": 2,
@@ -107,16 +136,32 @@ def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
 
 def fine_tuning(base: Settings, **given: Any) -> Settings:
     """The base's settings with smaller steps, and over them whatever is given and is not None."""
-    gentle = {"learning_rate": base.learning_rate / 4, "truncation": "horizon"}
+    gentle = {"learning_rate": base.learning_rate / 4, "truncation": "horizon", "distilling": 0}
     with checking("Settings"):
         settings = Settings(**base.model_dump() | gentle | _said(given))
-    for name in ("objective", "members", "hidden", "layers", "plain"):
+    for name in ("objective", "members", "hidden", "layers", "plain", "cell", "detailed_inputs"):
         if getattr(settings, name) != getattr(base, name):
-            raise InputError(f"Fine-tuning keeps the model's {name}. Leave out --{name}.")
+            option = name.replace("_", "-")
+            raise InputError(f"Fine-tuning keeps the model's {option}. Leave out --{option}.")
     if settings.truncation != "horizon":
         raise InputError("Fine-tuning trains up to the horizon. Leave out --truncation.")
     return settings
 
 
-def _said(given: dict[str, Any]) -> dict[str, Any]:
+def as_options(settings: Mapping[str, Any]) -> list[str]:
+    """
+    >>> as_options({"bias_init": False, "hidden": 8, "batch_stays": None})
+    ['--no-bias-init', '--hidden', '8']
+    """
+    words = []
+    for name, value in _said(settings).items():
+        option = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{'' if value else 'no-'}{option}")
+        else:
+            words += [f"--{option}", str(value)]
+    return words
+
+
+def _said(given: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in given.items() if value is not None}

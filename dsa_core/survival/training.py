@@ -28,30 +28,24 @@ class Trainer:
         self.examples, self.settings, self.room = examples, settings, Room(examples.lengths)
         self.targets = Targets(settings, examples.task, outputs)
         self.network = Network(examples.features.shape[1], outputs, settings)
-        self.loss = TrainingLoss(self.network, self.targets, examples.variables, settings)
+        self.loss = TrainingLoss(self.network, self.targets, examples)
         self.loss.to(examples.device)
         if settings.bias_init:
             self.network.head.bias.data = self.targets.initial_bias(
                 examples.distance, examples.observed
             )
         self.weights = list(self.loss.parameters())
-        groups: list[dict[str, Any]] = [
-            {
-                "params": [w for w in self.weights if w.ndim > 1],
-                "weight_decay": settings.weight_decay,
-            },
-            {"params": [w for w in self.weights if w.ndim == 1], "weight_decay": 0},
-        ]
-        self.optimiser = torch.optim.AdamW(groups, settings.learning_rate, fused=True)
+        self.optimisers = _optimisers(self.weights, self.network)
 
     def update(self, stays: Ints) -> None:
         """One step on a batch. If memory runs out, its gradient is gathered in smaller parts."""
         # Batches of a fixed number of stays differ in steps, and every step is to weigh the same.
         lengths = self.examples.lengths
-        steps = len(stays) * lengths.mean() if self.settings.batch_stays else lengths[stays].sum()
+        counted = lengths.mean() if self.settings.batch_stays else lengths[stays]
+        steps = np.sum(counted / self.examples.chance[stays])
 
         def gather(parts: list[Ints]) -> None:
-            self.optimiser.zero_grad()
+            self.loss.zero_grad()
             for part in parts:
                 (self.loss(self.examples.take(part)) / float(steps)).backward()
 
@@ -60,7 +54,23 @@ class Trainer:
 
     def step(self) -> None:
         nn.utils.clip_grad_norm_(self.weights, self.settings.gradient_clip)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.step()
+
+
+def _optimisers(weights: list[nn.Parameter], network: Network) -> list[torch.optim.Optimizer]:
+    settings = network.settings
+    rate, decay = settings.learning_rate, settings.weight_decay
+    inner = network.inner_matrices() if settings.optimiser == "muon" else []
+    rest = [weight for weight in weights if not any(weight is each for each in inner)]
+    groups: list[dict[str, Any]] = [
+        {"params": [weight for weight in rest if weight.ndim > 1], "weight_decay": decay},
+        {"params": [weight for weight in rest if weight.ndim == 1], "weight_decay": 0},
+    ]
+    optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, rate, fused=True)]
+    if inner:
+        optimisers.append(torch.optim.Muon(inner, rate, decay, adjust_lr_fn="match_rms_adamw"))
+    return optimisers
 
 
 def train_network(
@@ -101,7 +111,7 @@ def train_network(
         elif len(losses) - 1 - np.argmin(losses) >= settings.patience:
             break
     network.load_state_dict(best)
-    network.keep_outputs(1 if settings.single_score else training.task.horizon)
+    network.finish(1 if settings.single_score else training.task.horizon)
     return network.cpu().eval(), losses
 
 

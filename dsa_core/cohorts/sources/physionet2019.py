@@ -11,7 +11,7 @@ import pyarrow as pa
 from dsa_core.cohorts.records import Labels, Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
 from dsa_core.cohorts.sources.stay_files import StayFiles
-from dsa_core.cohorts.tasks import CIRCULATORY, SEPSIS
+from dsa_core.cohorts.tasks import CIRCULATORY, SEPSIS, SEPSIS_CHALLENGE
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.timeline import LONGEST_STAY_HOURS, Floats
 
@@ -112,4 +112,8 @@ def _labels(files: StayFiles, hours: Floats, start: Floats) -> dict[str, Labels]
     stay, turned = first.index.to_numpy(), first.to_numpy()
     # A stay that is positive from its first row has no known onset: it is septic on arrival.
     onset = np.where(turned == start[stay], turned, turned + _LABEL_LEAD_HOURS)
-    return {SEPSIS.name: Labels(stay, onset, np.full(len(stay), np.nan), _SEPSIS_SCORED_UNTIL)}
+    labels = Labels(stay, onset, np.full(len(stay), np.nan))
+    return {
+        SEPSIS.name: labels._replace(scored_until=_SEPSIS_SCORED_UNTIL),
+        SEPSIS_CHALLENGE.name: labels,
+    }

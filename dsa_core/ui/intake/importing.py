@@ -16,7 +16,7 @@ from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.exports.names import ROLES, SCORE
 from dsa_core.cohorts.importing import Import
 from dsa_core.cohorts.mapping import IGNORE, Mapping
-from dsa_core.cohorts.tasks import TASKS
+from dsa_core.cohorts.tasks import CHALLENGE_FORMAT, TASKS
 from dsa_core.cohorts.variables import VARIABLES, label_of
 from dsa_core.errors import InputError, checking
 from dsa_core.locations import COHORTS, ROOT
@@ -54,7 +54,11 @@ def show_import() -> None:
         with st.container(horizontal=True):
             task = st.selectbox(
                 "Event",
-                list(TASKS),
+                [
+                    name
+                    for name, each in TASKS.items()
+                    if source_format == CHALLENGE_FORMAT or not each.is_challenge
+                ],
                 accept_new_options=True,
                 help="A built-in task or, with an events table, a name that you type.",
             )

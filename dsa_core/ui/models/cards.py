@@ -99,7 +99,8 @@ def _method(card: Card) -> str:
     settings = card.settings
     if settings.objective == "lightgbm":
         return "Gradient-boosted trees on trailing features give one score a step."
-    networks = f"{settings.members} GRUs" if settings.members > 1 else "One GRU"
+    cell = settings.cell.upper()
+    networks = f"{settings.members} {cell}s" if settings.members > 1 else f"One {cell}"
     size = f"{settings.layers} × {settings.hidden} units"
     return f"{networks} of {size}, with the {_OBJECTIVES[settings.objective]} objective."
 
