@@ -3,12 +3,17 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from platformdirs import user_data_path
 
 from dsa_core.errors import InputError
+
+Described = TypeVar("Described")
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -37,6 +42,14 @@ class Shelf:
             for marker in sorted(parent.glob(f"[!.]*/{self.marker}")):
                 name = marker.parent.name
                 found[f"own/{name}" if name in found else name] = marker.parent
+        return found
+
+    def described(self, read: Callable[[Path], Described]) -> dict[str, Described]:
+        """By name: what `read` makes of each known folder. Damaged ones are left out."""
+        found = {}
+        for name, folder in self.known().items():
+            with suppress(InputError):
+                found[name] = read(folder)
         return found
 
     def own_known(self) -> dict[str, Path]:

@@ -8,9 +8,9 @@ from dsa_core.ui.shell import page
 with page():
     preload()
     # These bring in PyTorch, which takes a second that the browser can use.
+    from dsa_core.ui.icu.pickers import choose_review
+    from dsa_core.ui.icu.view import current_view
     from dsa_core.ui.policy.answers import answer
-    from dsa_core.ui.replay.pickers import choose_review
-    from dsa_core.ui.replay.view import current_view
 
     view = current_view()
     live_view("workbench", partial(answer, choose_review(view), view))

@@ -20,7 +20,7 @@ def predict(
     """Write the hazards, or the single score, for every step of every stay."""
     from dsa_core.cohorts.cohort import Cohort
     from dsa_core.errors import InputError
-    from dsa_core.intake.shift import shift_notes
+    from dsa_core.intake.shift import input_shifts, shift_notes
     from dsa_core.score_files import events_frame, scores_frame
     from dsa_core.survival.own_score import open_model
     from dsa_core.tables import check_table_path, write_pieces, write_table
@@ -34,7 +34,7 @@ def predict(
             raise InputError("--out and --events-out name the same file. Give two.")
         check_table_path(events_out, overwrite)
         stays.require_labels()
-    for caveat in [*loaded.caveats(stays), *shift_notes(loaded, stays)]:
+    for caveat in [*loaded.caveats(stays), *shift_notes(input_shifts(loaded, stays))]:
         note(caveat)
     with progress_bar() as progress:
         pieces, single = (

@@ -10,15 +10,15 @@ def shift(
     model: ModelName, cohort: CohortName, device: Device = "auto", as_json: AsJson = False
 ) -> None:
     """Show how a cohort's inputs, and the model's calibration on it, differ from training."""
-    from dsa_core.intake.shift import input_shifts, shift_report, shifts_in_words
+    from dsa_core.intake.shift import shifts_in_words
     from dsa_core.workbench.review import Review
 
     with progress_bar() as progress:
         review = Review.open(model, cohort, "unseen", device, progress)
     if as_json:
-        print_json(shift_report(review.model, review.cohort, review.forecast))
+        inputs = [each._asdict() for each in review.shifts]
+        print_json({"inputs": inputs, "calibration": review.calibration})
         return
-    if rows := shifts_in_words(input_shifts(review.model, review.cohort)):
+    if rows := shifts_in_words(review.shifts):
         print_table((list(row.values()) for row in rows), list(rows[0]))
-    notes = review.differences
-    typer.echo("\n".join([review.which_stays, *review.caveats, *notes]))
+    typer.echo("\n".join([review.which_stays, *review.caveats, *review.differences]))

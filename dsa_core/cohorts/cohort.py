@@ -61,6 +61,10 @@ class Description(Document):
     mapping: Mapping | None = None
     checksums: dict[str, str] = Field(default_factory=dict)
 
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        return cls.read(folder / COHORTS.marker, _REMEDY)
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
@@ -147,7 +151,7 @@ class Cohort:
     def load(cls, name: str | Path) -> Self:
         """Open a cohort by its folder or a known name."""
         folder = COHORTS.find(name).resolve()
-        description = Description.read(folder / COHORTS.marker, _REMEDY)
+        description = Description.of(folder)
         stays_file, steps_file, events_file = (
             verified(folder / file, description.checksums.get(file), _REMEDY)
             for file in ("stays.parquet", "steps.parquet", "events.parquet")

@@ -7,16 +7,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.exports.names import SCORE, Names
+from dsa_core.cohorts.exports.names import Names
 from dsa_core.cohorts.exports.reading import matched, records_of
 from dsa_core.cohorts.exports.sheets import Export, read_export
 from dsa_core.cohorts.grid import build_cohort
 from dsa_core.cohorts.mapping import Mapping
 from dsa_core.cohorts.records import Records
-from dsa_core.cohorts.sources import hirid_benchmark, meds, physionet2012, physionet2019, yaib
+from dsa_core.cohorts.sources import (
+    hirid_benchmark,
+    meds,
+    own_scores,
+    physionet2012,
+    physionet2019,
+    yaib,
+)
 from dsa_core.cohorts.tasks import (
     CHALLENGE_FORMAT,
     CHALLENGE_ONLY,
@@ -24,10 +29,9 @@ from dsa_core.cohorts.tasks import (
     Task,
     choose_task,
 )
-from dsa_core.cohorts.variables import VARIABLES, label_of
+from dsa_core.cohorts.variables import label_of
 from dsa_core.errors import InputError
 from dsa_core.progress import Progress, silent
-from dsa_core.timeline import whole_steps
 
 _READERS = {
     "physionet2019": physionet2019.read,
@@ -117,7 +121,7 @@ class Import:
         simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
         cohort = cohort.described(mapping=self.matches, simulated=simulated)
         return (
-            _scored_while_fresh(cohort, self.hold_hours)
+            own_scores.scored_while_fresh(cohort, self.hold_hours)
             if self.source_format == "scores"
             else cohort
         )
@@ -151,32 +155,6 @@ class Import:
         return shlex.join(
             words + [str(word) for pair in options.items() if pair[1] for word in pair]
         )
-
-
-def _scored_while_fresh(cohort: Cohort, hold_hours: float | None) -> Cohort:
-    """Steps before a stay's first score, and long after its last, have none to judge."""
-    values, timeline = dict(cohort.values), cohort.timeline
-    own = [name for name in values if name not in VARIABLES]
-    if SCORE not in values:
-        if len(own) != 1:
-            raise InputError(
-                f"Which column is the score: {', '.join(own) or 'none has numbers'}? Say so "
-                "(--map NAME=score)."
-            )
-        values[SCORE] = values.pop(own[0])
-    hold = hold_hours or cohort.task.horizon_hours
-    fresh = timeline.steps_since(~np.isnan(values[SCORE])) <= whole_steps(hold, timeline.step_hours)
-    note = (
-        f"A score stands until the next, for at most {hold:g} h. Steps without one, which are "
-        f"not scored: {(~fresh).sum():,}."
-    )
-    report = cohort.description.report
-    report = report.model_copy(update={"notes": (*report.notes, note)})
-    return replace(
-        cohort.described(report=report, own_score=True),
-        values=values,
-        timeline=replace(timeline, eligible=timeline.eligible & fresh),
-    )
 
 
 def import_cohort(

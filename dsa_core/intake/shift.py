@@ -1,6 +1,6 @@
 """How a cohort differs from a model's training: in its inputs, and in the model's calibration."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from dsa_core.survival.model import Model
 _RATE_FACTOR = 3
 _ENOUGH_VALUES = 20
 
+# By population: the mean `predicted` risk at the horizon, and the `observed` rate.
+Rates = dict[str, dict[str, float]]
+
 
 class InputShift(NamedTuple):
     variable: str
@@ -30,7 +33,7 @@ class InputShift(NamedTuple):
 
 def input_shifts(model: Model, cohort: Cohort) -> list[InputShift]:
     """Those that stand out come first. Scaled features and a cohort's own score have none."""
-    if not model.card.data or model.predictor.encoder.scaled:
+    if model.card.scaled:
         return []
     encoder, shifts = model.predictor.encoder, []
     rates = measured_per_day([cohort], encoder.variables)
@@ -67,8 +70,7 @@ def _quartiles(values: np.ndarray) -> tuple[float, ...]:
     return tuple(float(f"{value:.4g}") for value in np.quantile(values, [0.25, 0.5, 0.75]))
 
 
-def calibration_shift(model: Model, forecast: Forecast) -> dict[str, dict[str, float]]:
-    """By population: the mean predicted risk at the horizon, and the observed rate."""
+def calibration_shift(model: Model, forecast: Forecast) -> Rates:
     if not (
         forecast.labelled and model.card.settings.gives_risk and (here := calibration(forecast))
     ):
@@ -85,21 +87,16 @@ def calibration_shift(model: Model, forecast: Forecast) -> dict[str, dict[str, f
     }
 
 
-def shift_report(model: Model, cohort: Cohort, forecast: Forecast) -> dict[str, Any]:
-    inputs = [shift._asdict() for shift in input_shifts(model, cohort)]
-    return {"inputs": inputs, "calibration": calibration_shift(model, forecast)}
-
-
-def shift_notes(model: Model, cohort: Cohort, forecast: Forecast | None = None) -> list[str]:
+def shift_notes(shifts: list[InputShift], rates: Rates | None = None) -> list[str]:
     """The gist, for wherever a model is run."""
     notes = []
-    shifts = [shift for shift in input_shifts(model, cohort) if shift.remark and shift.here]
+    shifts = [shift for shift in shifts if shift.remark and shift.here]
     if shifts:
         notes.append(
             "Unlike in training: "
             f"{'; '.join(f'{label_of(s.variable)} {s.remark}' for s in shifts)}."
         )
-    if forecast and (rates := calibration_shift(model, forecast)):
+    if rates:
         pairs = (
             f"{percent(each['predicted'])} against {percent(each['observed'])} on {name}"
             for name, each in rates.items()

@@ -72,6 +72,11 @@ class Card(Document):
     def simulated(self) -> bool:
         return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
 
+    @property
+    def scaled(self) -> bool:
+        """Whether it reads another pipeline's scaled features, which are not measured at times."""
+        return not self.per_day
+
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
         return content | {

@@ -14,7 +14,6 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.risk import risk_of
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.splits import SELECTIONS
-from dsa_core.cohorts.tasks import CHALLENGE_ONLY
 from dsa_core.cohorts.variables import label_of
 from dsa_core.errors import InputError
 from dsa_core.locations import MODELS
@@ -22,10 +21,10 @@ from dsa_core.progress import Progress, silent
 from dsa_core.storage import checksums, verified, writing
 from dsa_core.survival.card import REMEDY, Card
 from dsa_core.survival.features import Encoder
+from dsa_core.survival.matching import misfit
 from dsa_core.survival.networks import Networks
 from dsa_core.survival.settings import Settings
 from dsa_core.survival.trees import Trees
-from dsa_core.timeline import SAME_TIME_HOURS
 
 _TRAINING, _POLICY = "training.safetensors", "policy.json"
 
@@ -54,36 +53,13 @@ class Model:
 
     def adapt(self, cohort: Cohort) -> Cohort:
         """The cohort under this model's task, without events if its source cannot have any."""
-        task, other, description = self.card.task, cohort.task, cohort.description
-        if abs(task.step_hours - other.step_hours) > SAME_TIME_HOURS:
-            raise InputError(
-                f"Model {self.name} takes steps of {task.step_hours:g} h, and cohort {cohort.name} "
-                f"has steps of {other.step_hours:g} h. Choose one made with --task {task.name}."
-            )
-        if description.scaled != self.predictor.encoder.scaled:
-            raise InputError(
-                f"Of model {self.name} and cohort {cohort.name}, one has a benchmark's scaled "
-                "features and the other measurements. Train a model on this cohort with dsa train."
-            )
-        if task.agrees_with(other):
+        if reason := misfit(self.card, cohort.description, self.name, cohort.name):
+            raise InputError(reason)
+        task = self.card.task
+        if task.agrees_with(cohort.task):
             return cohort
-        if task.is_challenge and not other.is_challenge:
-            raise InputError(
-                f"Model {self.name} does not fit cohort {cohort.name}. {CHALLENGE_ONLY}"
-            )
-        if task.name == other.name:
-            # Events do not depend on the horizon.
-            return cohort.described(task=task)
-        # Real stays whose source has no label for this event can still be replayed.
-        replay = task.name not in description.labels and not (
-            description.simulated or description.scaled
-        )
-        if replay or task.name in description.other_tasks:
-            return cohort.under(task)
-        raise InputError(
-            f"Model {self.name} is for the task {task.name}, and cohort {cohort.name} is for "
-            f"{other.name}. Choose a cohort made with --task {task.name}."
-        )
+        # Events do not depend on the horizon.
+        return cohort.described(task=task) if task.name == cohort.task.name else cohort.under(task)
 
     def stays_of(self, cohort: Cohort, split: str = "unseen") -> Cohort:
         """The stays to judge it on. `unseen` are those it was neither trained nor tuned on."""

@@ -3,6 +3,8 @@
 from typing import Any
 
 ACCENT = "#2f80d8"
+# For an edit, a pinned policy or a baseline. It differs from the accent for all eyes.
+SECOND = "#d9901a"
 EVENT = "#dc4b43"
 NEUTRAL = "#7f8a99"
 

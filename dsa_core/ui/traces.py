@@ -1,16 +1,16 @@
-"""Lines, bands and frames for charts that are redrawn whole."""
+"""Lines, bands and frames that several pages' charts share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dsa_core.timeline import Ints
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.style import faded, layout
 
-# The second colour, for what the model is compared with. It stays apart from the accent for
-# colour-blind readers too.
-SECOND = "#d98a1f"
+_MOST_POINTS = 400
 DOTTED, DASHED = "2px,3px", "6px,4px"
 
 
@@ -37,3 +37,14 @@ def framed(x_axis: Message, y_axis: Message, **settings: Any) -> Message:
     fixed = {"fixedrange": True}
     margin = {"l": 46, "r": 12, "t": 8, "b": 38}
     return layout(xaxis=x_axis | fixed, yaxis=y_axis | fixed, margin=margin, **settings)
+
+
+def thinned(points: int) -> Ints:
+    """Which of a curve's points to draw."""
+    return np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(np.int64)
+
+
+def marker(x: Sequence[Any], y: Sequence[Any], colour: str) -> Message:
+    """Where a policy stands on its curve."""
+    style = {"color": colour, "size": 11, "line": {"color": faded(colour, 0.3), "width": 6}}
+    return {"x": [*map(float, x)], "y": [*map(float, y)], "mode": "markers", "marker": style}

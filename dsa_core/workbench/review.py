@@ -1,7 +1,5 @@
 """A `Review`: one model's forecast for the chosen stays of one cohort."""
 
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,21 +7,19 @@ from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.intervals import estimates
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Tally, Unit
-from dsa_core.cohorts.cohort import STAY_COLUMNS, Cohort, Description
+from dsa_core.cohorts.cohort import Cohort
 from dsa_core.errors import InputError
-from dsa_core.intake.shift import shift_notes
-from dsa_core.locations import COHORTS
+from dsa_core.intake.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
 from dsa_core.progress import Progress, silent
 from dsa_core.survival.model import Model
 from dsa_core.survival.own_score import open_model
-from dsa_core.timeline import SAME_TIME_HOURS, Timeline
+from dsa_core.timeline import SAME_TIME_HOURS
 from dsa_core.wording import stays_in_words
 
 
@@ -75,9 +71,17 @@ class Review:
         return self.model.caveats(self.cohort)
 
     @cached_property
+    def shifts(self) -> list[InputShift]:
+        return input_shifts(self.model, self.cohort)
+
+    @cached_property
+    def calibration(self) -> Rates:
+        return calibration_shift(self.model, self.forecast)
+
+    @property
     def differences(self) -> list[str]:
         """How these stays differ from the model's training."""
-        return shift_notes(self.model, self.cohort, self.forecast)
+        return shift_notes(self.shifts, self.calibration)
 
     def tally(self, policy: Policy) -> Tally:
         self.cohort.require_labels()
@@ -118,23 +122,3 @@ def mismatch(policy: Policy, model: Model) -> str:
         f"This policy was saved for the model {policy.made_for}. "
         f"Its threshold may mean something else for {model.name}."
     )
-
-
-def known_descriptions() -> dict[str, Description]:
-    """Of each known cohort that can be read."""
-    described = {}
-    for name, folder in COHORTS.known().items():
-        with suppress(InputError):
-            described[name] = Description.read(folder / COHORTS.marker, "")
-    return described
-
-
-def cohorts_for(model: Model, described: Mapping[str, Description]) -> dict[str, bool]:
-    """The cohorts that the model runs on, and whether each has its events. No stay is read."""
-    nobody = pd.DataFrame([[""] * len(STAY_COLUMNS)], columns=STAY_COLUMNS)
-    labelled = {}
-    for name, description in described.items():
-        timeline = Timeline.plain(np.ones(1, np.int64), description.task.step_hours)
-        with suppress(InputError):
-            labelled[name] = model.adapt(Cohort(name, description, nobody, timeline, {})).labelled
-    return labelled

@@ -7,9 +7,11 @@ import pytest
 
 import dsa_core
 from dsa_core import Limits, Policy, Review, Unit
+from dsa_core.cohorts.cohort import Description
+from dsa_core.locations import COHORTS
+from dsa_core.survival.matching import cohorts_for
 from dsa_core.timeline import Events, Timeline
 from dsa_core.workbench.news2 import news2, shortcomings
-from dsa_core.workbench.review import cohorts_for, known_descriptions
 
 POLICY = Policy(threshold=0.02, gamma=0.5, h_max=12, silence=3)
 LIMITS = Limits(max_alarms_per_day=0.5)
@@ -194,9 +196,12 @@ def test_scaled_features_get_no_news2_ages_edits_or_drivers(review):
 
 
 def test_a_model_knows_the_cohorts_that_fit_it():
-    assert cohorts_for(dsa_core.Model.load("circulatory-5min"), known_descriptions()) == {
-        "simulated-circulatory-5min": True
-    }
+    assert cohorts_for(
+        dsa_core.Model.load("circulatory-5min").card, COHORTS.described(Description.of)
+    ) == {"simulated-circulatory-5min": True}
     assert (
-        cohorts_for(dsa_core.Model.load("sepsis"), known_descriptions())["mimic-iv-demo"] is False
+        cohorts_for(dsa_core.Model.load("sepsis").card, COHORTS.described(Description.of))[
+            "mimic-iv-demo"
+        ]
+        is False
     )

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from dsa_core.cohorts.mapping import IGNORE, Mapping
-from dsa_core.cohorts.sources.mimic_codes import item_named
+from dsa_core.cohorts.mimic_codes import item_named
 from dsa_core.cohorts.units import conversion
 from dsa_core.cohorts.variables import VARIABLES
 from dsa_core.tables import Table, column_key

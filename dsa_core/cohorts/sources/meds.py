@@ -12,9 +12,9 @@ import pyarrow.parquet
 
 from dsa_core.cohorts.exports.sheets import Export, Sheet
 from dsa_core.cohorts.mapping import Mapping
+from dsa_core.cohorts.mimic_codes import GCS_PARTS, SURGICAL_UNIT, meaning_of
 from dsa_core.cohorts.records import Records, long_table, measured
 from dsa_core.cohorts.sources.files import find_files
-from dsa_core.cohorts.sources.mimic_codes import GCS_PARTS, SURGICAL_UNIT, meaning_of
 from dsa_core.cohorts.tasks import CIRCULATORY, VENTILATION
 from dsa_core.cohorts.units import Conversion, units_of
 from dsa_core.errors import InputError, first_line

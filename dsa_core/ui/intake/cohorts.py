@@ -6,10 +6,10 @@ import streamlit as st
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.cohorts.exports.names import SCORE
 from dsa_core.cohorts.variables import label_of
-from dsa_core.errors import InputError
 from dsa_core.intake.report import counts_in_words, import_report
 from dsa_core.locations import COHORTS, MODELS, ROOT
 from dsa_core.survival.card import Card
+from dsa_core.survival.matching import misfit
 from dsa_core.ui.intake.deleting import delete_button
 from dsa_core.ui.shell import plain, showing_errors
 from dsa_core.ui.uploads import uploads
@@ -55,16 +55,12 @@ def show_cohorts() -> None:
 
 
 def _models_for(cohort: Cohort) -> list[str]:
-    """Those made for its task and step."""
-    fitting = [SCORE] * cohort.description.own_score
-    for name, folder in MODELS.known().items():
-        try:
-            task = Card.of(folder).task
-        except InputError:
-            continue
-        if (task.name, task.step_hours) == (cohort.task.name, cohort.task.step_hours):
-            fitting.append(name)
-    return sorted(fitting, key=lambda name: (name != SCORE, name))
+    """Those that run on it and are made for its task."""
+    return [SCORE] * cohort.description.own_score + sorted(
+        name
+        for name, card in MODELS.described(Card.of).items()
+        if card.task.name == cohort.task.name and not misfit(card, cohort.description)
+    )
 
 
 def _actions(name: str, cohort: Cohort, models: list[str]) -> None:
@@ -97,7 +93,7 @@ def _coverage(coverage: dict[str, float]) -> None:
 
 
 def _differences(cohort: Cohort, models: list[str]) -> None:
-    from dsa_core.intake.shift import input_shifts, shifts_in_words
+    from dsa_core.intake.shift import shifts_in_words
     from dsa_core.workbench.review import Review
 
     if not (model := st.selectbox("Model", models, width=320)):
@@ -107,6 +103,4 @@ def _differences(cohort: Cohort, models: list[str]) -> None:
         review = Review.open(MODELS.known()[model], cohort)
     for note in [review.which_stays, *review.differences]:
         st.markdown(plain(note))
-    st.dataframe(
-        pd.DataFrame(shifts_in_words(input_shifts(review.model, review.cohort))), hide_index=True
-    )
+    st.dataframe(pd.DataFrame(shifts_in_words(review.shifts)), hide_index=True)

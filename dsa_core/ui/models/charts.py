@@ -9,8 +9,8 @@ from dsa_core.study.record import LABELS, PRIORITY
 from dsa_core.study.summary import Estimate
 from dsa_core.survival.card import Calibration
 from dsa_core.ui.live import Message
-from dsa_core.ui.style import ACCENT, NEUTRAL, axis
-from dsa_core.ui.traces import DASHED, DOTTED, SECOND, band, framed, line
+from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis
+from dsa_core.ui.traces import DASHED, DOTTED, band, framed, line
 
 # Hazard models are in the accent colour and single scores in others. Dashes tell them apart too.
 _LOOKS = {

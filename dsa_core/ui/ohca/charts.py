@@ -11,8 +11,8 @@ from dsa_core.ohca.report import interval
 from dsa_core.ohca.schema import MINUTES, Outcome
 from dsa_core.ui.live import Message
 from dsa_core.ui.ohca.traces import by_minute, flagged_line
-from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded
-from dsa_core.ui.traces import DASHED, SECOND, band, framed, line
+from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded
+from dsa_core.ui.traces import DASHED, band, framed, line
 
 # Okabe and Ito's colours for the colour-blind, after the model's own.
 _COLOURS = (ACCENT, SECOND, "#2aa889", "#cc79a7", "#8c6d46")

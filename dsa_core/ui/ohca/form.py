@@ -14,8 +14,8 @@ from dsa_core.ohca.wording import frequency, frequency_range, peers_sentence
 from dsa_core.ui.live import Message
 from dsa_core.ui.ohca.stored import model_named, remembered
 from dsa_core.ui.ohca.traces import by_minute, flagged_line
-from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded
-from dsa_core.ui.traces import DASHED, SECOND, band, dot, line
+from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded
+from dsa_core.ui.traces import DASHED, band, dot, line
 
 VIEW = "arrest"
 _GROUPS = {

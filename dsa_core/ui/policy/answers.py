@@ -5,11 +5,11 @@ import streamlit as st
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.alarms.tally import WARD_FIGURES, Tally, Unit
 from dsa_core.locations import ROOT
+from dsa_core.ui.icu.panel import answer_panel, number
+from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
 from dsa_core.ui.policy.files import download, upload
-from dsa_core.ui.policy.panel import answer_panel, number
 from dsa_core.ui.policy.tabs import TABS, Tabs
-from dsa_core.ui.replay.view import View
 from dsa_core.wording import figures, ward_basis_in_words
 from dsa_core.workbench.review import Review
 

@@ -7,9 +7,8 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Tally, Unit
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.replay.small_figures import marker, thinned
-from dsa_core.ui.replay.timeline_figures import OTHER
-from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded, layout
+from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded, layout
+from dsa_core.ui.traces import marker, thinned
 from dsa_core.wording import label_of, policy_in_words, shown
 from dsa_core.workbench.tuning import Tuning
 
@@ -45,7 +44,7 @@ def lead_figure(forecast: Forecast, policy: Policy, pinned: Policy | None) -> Me
     hours, at = np.array(own["hours"]), "at least %{x:.3~g} h ahead<extra></extra>"
     possible = f"%{{y:.0%}} of events have scored time {at}"
     traces = [_line(hours, np.array(own["possible"]), NEUTRAL, possible, dash="4px,3px", width=1.5)]
-    for each, colour in [(forecast.recall_by_lead(pinned), OTHER)] if pinned else []:
+    for each, colour in [(forecast.recall_by_lead(pinned), SECOND)] if pinned else []:
         traces.append(
             _line(hours, np.array(each["event_recall"]), colour, f"Pinned: %{{y:.0%}} {at}")
         )
@@ -118,7 +117,7 @@ class Map:
     def marks(self, policy: Policy) -> list[Message]:
         """Where the best policy lies, and where the sliders stand."""
         best, now = (self._place(each) for each in (self.tuning.policy, policy))
-        ring = {"symbol": "circle", "size": 15, "line": {"color": OTHER, "width": 2.5}}
+        ring = {"symbol": "circle", "size": 15, "line": {"color": SECOND, "width": 2.5}}
         diamond = {
             "symbol": "diamond",
             "size": 7,

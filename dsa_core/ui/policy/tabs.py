@@ -8,14 +8,13 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Unit
 from dsa_core.errors import InputError, checking
 from dsa_core.progress import Progress
+from dsa_core.ui.icu.panel import number
+from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
 from dsa_core.ui.policy.case_list import case_list, event_links
 from dsa_core.ui.policy.charts import Map, lead_figure, trade_off_figure, trade_off_traces
 from dsa_core.ui.policy.files import file_name
-from dsa_core.ui.policy.panel import number
-from dsa_core.ui.replay.timeline_figures import OTHER
-from dsa_core.ui.replay.view import View
-from dsa_core.ui.style import ACCENT
+from dsa_core.ui.style import ACCENT, SECOND
 from dsa_core.wording import label_of, policy_in_words, unit_in_words
 from dsa_core.workbench import tables
 from dsa_core.workbench.comparing import against_pinned, comparators
@@ -81,7 +80,7 @@ class Tabs:
         behind = self.view.remember(
             "pinned",
             (self.review.token, pinned, unit),
-            lambda: trade_off_traces(forecast, pinned, unit, OTHER) if pinned else [],
+            lambda: trade_off_traces(forecast, pinned, unit, SECOND) if pinned else [],
         )
         return trade_off_figure(trade_off_traces(forecast, self.policy, unit, ACCENT), behind)
 

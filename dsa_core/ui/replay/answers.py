@@ -10,8 +10,9 @@ from dsa_core.alarms.risk import hazard_of, pmf_of, triggering_horizon
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.cohorts.variables import VARIABLES, label_of
 from dsa_core.numerals import percent
+from dsa_core.ui.icu.panel import answer_panel
+from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message, typed_array
-from dsa_core.ui.policy.panel import answer_panel
 from dsa_core.ui.replay.one_patient import Edit, current_edit, explanation
 from dsa_core.ui.replay.small_figures import curve_figure, hazard_figure, risk_figure
 from dsa_core.ui.replay.stay import Stay, Trace
@@ -22,7 +23,6 @@ from dsa_core.ui.replay.timeline_figures import (
     heat_top,
     signals_figure,
 )
-from dsa_core.ui.replay.view import View
 from dsa_core.workbench.review import Review
 
 _SIGNALS = {

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dsa_core.errors import InputError
+from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
 from dsa_core.ui.replay.stay import Stay
-from dsa_core.ui.replay.view import View
 from dsa_core.workbench.attribution import METHOD, drivers
 from dsa_core.workbench.edits import edits_in_words
 from dsa_core.workbench.tables import drivers_table

@@ -1,25 +1,21 @@
 """The charts at the cursor, which the browser fills step by step, and the cohort's curve."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
 from dsa_core.alarms.metrics import Curve, Metrics
-from dsa_core.timeline import Ints
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.replay.stay import Stay, Trace
-from dsa_core.ui.replay.timeline_figures import OTHER, heat_top, level, score_axis
-from dsa_core.ui.style import ACCENT, NEUTRAL, axis, faded, layout
+from dsa_core.ui.replay.timeline_figures import heat_top, level, score_axis
+from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded, layout
+from dsa_core.ui.traces import marker, thinned
 
 _MARGIN = {"l": 44, "r": 8, "t": 4, "b": 34}
-_MOST_POINTS = 400
 
 
 def hazard_figure(stay: Stay, edited: Stay | None = None) -> Message:
     """Traces: the hazard and the PMF, then the same as edited."""
     moving, top = [], 0.0
-    for each, name, colour in [(stay, "", ACCENT), (edited, " as edited", OTHER)]:
+    for each, name, colour in [(stay, "", ACCENT), (edited, " as edited", SECOND)]:
         if each:
             top = max(top, heat_top(each))
             moving += [
@@ -37,7 +33,7 @@ def risk_figure(own: Trace, edited: Trace | None, threshold: float) -> Message:
     stay, moving, values = own.stay, [], []
     for each, name, plain, colour in [
         (own, "", NEUTRAL, ACCENT),
-        (edited, " as edited", faded(OTHER, 0.5), OTHER),
+        (edited, " as edited", faded(SECOND, 0.5), SECOND),
     ]:
         if each:
             values += [each.score, each.stay.risk[-1]]
@@ -49,17 +45,6 @@ def risk_figure(own: Trace, edited: Trace | None, threshold: float) -> Message:
             ]
     moving.append(level([0, 2 * stay.hours_ahead[-1]], threshold, NEUTRAL))
     return _at_cursor(stay, moving, score_axis(stay, np.concatenate(values), threshold))
-
-
-def thinned(points: int) -> Ints:
-    """Which of a curve's points to draw."""
-    return np.linspace(0, points - 1, min(points, _MOST_POINTS)).round().astype(np.int64)
-
-
-def marker(x: Sequence[Any], y: Sequence[Any], colour: str) -> Message:
-    """Where a policy stands on its curve."""
-    style = {"color": colour, "size": 11, "line": {"color": faded(colour, 0.3), "width": 6}}
-    return {"x": [*map(float, x)], "y": [*map(float, y)], "mode": "markers", "marker": style}
 
 
 def curve_figure(curve: Curve, metrics: Metrics) -> Message:

@@ -10,10 +10,8 @@ from dsa_core.alarms.risk import hazard_of
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.replay.stay import Stay, Trace
-from dsa_core.ui.style import ACCENT, EVENT, NEUTRAL, axis, faded, layout
+from dsa_core.ui.style import ACCENT, EVENT, NEUTRAL, SECOND, axis, faded, layout
 
-# What is laid over the real thing: an edit, or a pinned policy. It differs from blue for all eyes.
-OTHER = "#d9901a"
 # The heat map is as tall as this many signals. view.css gives the labels the same shares.
 HEAT_MAP_ROWS = 1.7
 _MARGIN = {"l": 44, "r": 6, "t": 0, "b": 0}
@@ -67,7 +65,7 @@ def edited_signals(stay: Stay, signals: Sequence[str], edits: Collection[str]) -
             values = stay.alone.values[name]
             known = np.flatnonzero(~np.isnan(values) & (np.arange(len(values)) >= stay.first_row))
             trace = _signal(stay.unit_of(name), stay.hours[known], values[known], len(known) < 30)
-            trace["line"] |= {"color": OTHER, "width": 2}
+            trace["line"] |= {"color": SECOND, "width": 2}
             traces.append(trace | {"yaxis": f"y{row + 3}"})
     return traces
 
@@ -136,7 +134,7 @@ def _edited_alarms(edited: Trace, line: Message) -> list[Message]:
         line
         | {
             "y": typed_array(edited.score),
-            "line": {"color": OTHER, "width": 1.8},
+            "line": {"color": SECOND, "width": 1.8},
             "hovertemplate": "Score as edited %{y:.3~g} at %{x:.4~g} h<extra></extra>",
         },
         {
@@ -144,7 +142,7 @@ def _edited_alarms(edited: Trace, line: Message) -> list[Message]:
             "y": [-0.5] * len(rows),
             "yaxis": "y3",
             "mode": "markers",
-            "marker": _UNJUDGED[1] | {"color": OTHER},
+            "marker": _UNJUDGED[1] | {"color": SECOND},
             "hovertemplate": "Alarm as edited, at %{x:.4~g} h<extra></extra>",
         },
     ]

@@ -1,22 +1,24 @@
 """Pick a model, a cohort and a device, and run the one on the other."""
 
-import gc
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import streamlit as st
 
-from dsa_core.cohorts.cohort import Cohort
+from dsa_core.cohorts.cohort import Cohort, Description
 from dsa_core.cohorts.exports.names import SCORE
 from dsa_core.errors import InputError
 from dsa_core.locations import COHORTS, MODELS, Shelf
 from dsa_core.survival import devices
-from dsa_core.survival.model import Model
-from dsa_core.ui.replay.view import View
+from dsa_core.survival.card import Card
+from dsa_core.survival.matching import cohorts_for
+from dsa_core.ui.icu.reviews import shared_review
+from dsa_core.ui.icu.view import View
 from dsa_core.ui.shell import plain
 from dsa_core.ui.uploads import uploads
-from dsa_core.workbench.review import Review, cohorts_for, known_descriptions
+from dsa_core.workbench.review import Review
 
 _DEFAULTS = {"model": "circulatory", "cohort": "mimic-iv-demo"}
 _SPLITS = {
@@ -37,13 +39,21 @@ def choose_review(view: View) -> Review:
         st.session_state.update({f"pick-{name}": choice for name, choice in opened.items()})
         view.picked |= opened
         view.policy = view.stay = None
-    described = known_descriptions() | {name: each.description for name, each in uploads().items()}
+    described = COHORTS.described(Description.of)
+    described |= {name: each.description for name, each in uploads().items()}
+    useless = [
+        name
+        for name, card in MODELS.described(Card.of).items()
+        if card.task.is_challenge and not cohorts_for(card, described)
+    ]
     scored = {name: True for name, description in described.items() if description.own_score}
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = _pick_stored(view, MODELS, {SCORE: SCORE} if scored else {})
+        model = _pick_stored(view, MODELS, {SCORE: SCORE} if scored else {}, without=useless)
         other_model = before.get("model", view.picked["model"]) != view.picked["model"]
         if other_model or "cohort" not in before:
-            fitting = scored if isinstance(model, str) else cohorts_for(_model(model), described)
+            fitting = (
+                scored if isinstance(model, str) else cohorts_for(Card.of(model[0]), described)
+            )
             _move_to_fitting_cohort(view, fitting)
         cohort = _pick_stored(view, COHORTS, uploads())
         # Each cohort's own score is a model of its own.
@@ -60,15 +70,12 @@ def choose_review(view: View) -> Review:
         if other_model or before.get("cohort") != view.picked["cohort"]:
             view.desk["search"] = view.tuning = None
 
-        # Progress cannot be drawn from inside a cached function, so the cache holds a slot.
-        if isinstance(cohort, Cohort):
-            slot = view.remember("upload", (model, cohort, split, device), list[Review])
-        else:
-            slot = _slot(model, cohort, split, device)
-        if not slot:
-            slot.append(_run(model, cohort, split, device))
-        _about(slot[0])
-    return slot[0]
+        key = model, cohort, split, device
+        # A cohort that is not saved stays with its visitor.
+        keep = partial(view.remember, "upload") if isinstance(cohort, Cohort) else shared_review
+        review: Review = keep(key, partial(_run, *key))
+        _about(review)
+    return review
 
 
 def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
@@ -88,12 +95,17 @@ def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
     return view.picked[name]
 
 
-def _pick_stored(view: View, shelf: Shelf, others: Mapping[str, Other]) -> _Version | Other:
+def _pick_stored(
+    view: View, shelf: Shelf, others: Mapping[str, Other], without: Collection[str] = ()
+) -> _Version | Other:
     """A stored thing, or one of `others`, which are not on disk."""
     if not (known := shelf.known()):
         raise InputError(f"No {shelf.noun} was found. Install the app again to restore its own.")
     name = _pick(
-        view, shelf.noun, shelf.noun.capitalize(), {name: name for name in (*others, *known)}
+        view,
+        shelf.noun,
+        shelf.noun.capitalize(),
+        {name: name for name in (*others, *known) if name not in without},
     )
     if name in others:
         return others[name]
@@ -114,16 +126,6 @@ def _move_to_fitting_cohort(view: View, fitting: Mapping[str, bool]) -> None:
             st.toast(plain(f"This model does not fit {current}. Showing {best}."))
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _model(version: _Version) -> Model:
-    return Model.load(version[0])
-
-
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _slot(model: _Version | str, cohort: _Version, split: str, device: str) -> list[Review]:
-    return []
-
-
 def _run(model: _Version | str, cohort: _Version | Cohort, split: str, device: str) -> Review:
     place = st.empty()
 
@@ -131,15 +133,15 @@ def _run(model: _Version | str, cohort: _Version | Cohort, split: str, device: s
         place.progress(done or 0.0, doing)
 
     try:
-        opened = model if isinstance(model, str) else _model(model)
-        review = Review.open(
-            opened, cohort if isinstance(cohort, Cohort) else cohort[0], split, device, progress
+        return Review.open(
+            model if isinstance(model, str) else model[0],
+            cohort if isinstance(cohort, Cohort) else cohort[0],
+            split,
+            device,
+            progress,
         )
     finally:
         place.empty()
-    # Otherwise Python's collector would walk every imported object in the middle of a drag.
-    gc.freeze()
-    return review
 
 
 def _about(review: Review) -> None:

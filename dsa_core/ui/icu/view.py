@@ -13,7 +13,7 @@ import streamlit as st
 from dsa_core.alarms.lock import Lock
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.tally import Unit
-from dsa_core.ui.jobs import Job
+from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.live import Message
 from dsa_core.workbench.tuning import Tuning
 
