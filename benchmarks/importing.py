@@ -13,8 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.scale import measure
-from benchmarks.timing import Scoreboard
+from benchmarks.timing import Scoreboard, measure
 
 SIGNS = {"HR": ("bpm", 85), "MAP": ("mmHg", 75), "Temp": ("°F", 98), "Lactate": ("mg/dL", 15)}
 ROWS_A_STAY, BLOCK = 500, 1_000_000

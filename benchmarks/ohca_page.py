@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from benchmarks.timing import Scoreboard, median_ms
+from benchmarks.timing import Scoreboard
 from tests.browser.harness import SCREEN, chromium, running_app
 
 TAP = """(button) => new Promise((done) => {
@@ -23,7 +23,6 @@ TAP = """(button) => new Promise((done) => {
   }
   button.click();
 })"""
-PAGES = {"Cardiac arrest models": ".charts canvas", "Cardiac arrest": ".outcome canvas"}
 
 
 def redraws(page):
@@ -50,15 +49,6 @@ def main():
             board.add(f"{label}, 95th percentile", slow, "ms", at_most=150)
             page.locator("[data-is=pin]").click()
             page.wait_for_timeout(300)
-
-        def there_and_back(_):
-            for name, drawn in PAGES.items():
-                page.get_by_role("link", name=name, exact=True).dispatch_event("click")
-                page.wait_for_function("(drawn) => document.querySelector(drawn)", arg=drawn)
-
-        board.add(
-            "Changing page, to the first chart", median_ms(there_and_back, 5) / 2, "ms", at_most=300
-        )
     board.finish()
 
 

@@ -1,28 +1,30 @@
-"""The two ICU pages in Chromium: `python -m benchmarks.page [COHORT [MODEL [SPLIT]]]`.
-
-Rates count the frames in which new figures were drawn, while the mouse moves 60 times a second.
-"""
+"""The pages in Chromium: `python -m benchmarks.page [COHORT [MODEL [SPLIT]]]`."""
 
 import sys
 import time
 
 import numpy as np
 
-from benchmarks.timing import Scoreboard, median_ms
+from benchmarks.browsing import COUNT_FRAMES, changing_stay, every_drag, playing
+from benchmarks.timing import Scoreboard
 from tests.browser.harness import SCREEN, chromium, running_app
 from tests.browser.replay import PolicyPage, Replay
 
-SECONDS = 4
-COUNT_DRAWS = """(canvas) => {
-  const pen = canvas.getContext("2d");
-  window.draws = 0;
-  pen.reset = () => (window.draws++, CanvasRenderingContext2D.prototype.reset.call(pen));
-}"""
-COUNT_FRAMES = """() => new Promise((done) => {
-  let frames = 0;
+# What shows that each page is drawn.
+PAGES = {
+    "Alarm policy": '[data-is="tradeOffPlot"] > canvas',
+    "Models": ".js-plotly-plot .point",
+    "Your data": '[data-testid="stFileUploader"]',
+    "Cardiac arrest": ".outcome canvas",
+    "Cardiac arrest models": ".charts canvas",
+    "ICU early warning": Replay.DRAWN,
+}
+TIME_PAGE = """(link, drawn) => new Promise((done) => {
   const start = performance.now();
-  const tick = (now) => now - start < 1000 ? (frames++, requestAnimationFrame(tick)) : done(frames);
-  requestAnimationFrame(tick);
+  const look = () =>
+    document.querySelector(drawn) ? done(performance.now() - start) : requestAnimationFrame(look);
+  link.click();
+  look();
 })"""
 TIME_WHAT_IF = """(text) => new Promise((done) => {
   const [box, start] = [document.querySelector("[data-is=edits]"), performance.now()];
@@ -40,27 +42,17 @@ def first_paint(browser, address):
     return Replay(page, address), time.perf_counter() - start
 
 
-def drag_rate(replay, name, plot="curvePlot"):
-    replay.part(plot).locator("> canvas").evaluate(COUNT_DRAWS)
-    start = time.perf_counter()
-    sweeps = 0.5 + 0.4 * np.sin(np.arange(60 * SECONDS) / 12)
-    for moves, _ in enumerate(replay.drag(name, sweeps), 1):
-        time.sleep(max(0, start + moves / 60 - time.perf_counter()))
-    rate = replay.page.evaluate("draws") / (time.perf_counter() - start)
-    replay.page.mouse.up()
-    replay.settle()
-    return rate
-
-
-def locked_drags(board, frames, page, title, plot):
-    page.type("Silencing", 4)
-    for figure in ("alarms_per_day", "event_recall", "alarm_precision"):
-        page.type("Threshold", 0.02)
-        page.type("γ", 0.5)
-        page.part("lock").select_option(figure)
-        rate = drag_rate(page, "γ", plot)
-        board.add(f"{title}: γ, holding {figure}", rate, "/s", frames, at_least=0.42)
-        page.part("lock").select_option("")
+def changing_page(board, page):
+    """From the click to the first chart, after a moment on the page before."""
+    times = {name: [] for name in PAGES}
+    for _ in range(4):
+        for name, drawn in PAGES.items():
+            page.wait_for_timeout(1000)
+            link = page.get_by_role("link", name=name, exact=True)
+            times[name].append(link.evaluate(TIME_PAGE, drawn))
+    for name, (first, *later) in times.items():
+        board.add(f"Changing to {name}, the first time", first, "ms")
+        board.add(f"Changing to {name}", np.median(later), "ms", at_most=300)
 
 
 def one_patient(board, replay):
@@ -91,32 +83,13 @@ def main(cohort="mimic-iv-demo", model="circulatory", split="all"):
 
             frames = "idle frame rate", replay.page.evaluate(COUNT_FRAMES)
             board.add("Idle frame rate", frames[1], "/s")
-            for silence in (0, 4):
-                for name in ("Threshold", "γ", "h_max", "Silencing")[: 4 if silence else 3]:
-                    replay.type("Threshold", 0.02)
-                    replay.type("Silencing", silence)
-                    # 25 updates a second, where the browser draws 60 frames.
-                    label = f"Dragging {name}" + ", with silencing" * bool(silence)
-                    board.add(label, drag_rate(replay, name), "/s", frames, at_least=0.42)
-
-            locked_drags(board, frames, replay, "Replay", "curvePlot")
             one_patient(board, replay)
-
-            def change_stay(i):
-                replay.part("stay").select_option(index=i)
-                replay.settle()
-
-            board.add("Changing stay", median_ms(change_stay, 9), "ms", at_most=300)
-            replay.slider("Time").fill("0")
-            replay.part("speed").select_option("12")
-            replay.part("play").click()
-            board.add("Replay", replay.page.evaluate(COUNT_FRAMES), "/s", frames, at_least=0.83)
-
+            changing_stay(board, replay)
+            changing_page(board, replay.page)
+            playing(board, replay, "Replay", frames)
+            every_drag(board, replay, "Replay", "curvePlot", frames, 25)
             desk = PolicyPage(replay.page, f"{address}/alarm_policy{query}")
-            for name in ("Threshold", "γ"):
-                rate = drag_rate(desk, name, "tradeOffPlot")
-                board.add(f"Policy page: {name}", rate, "/s", frames, at_least=0.42)
-            locked_drags(board, frames, desk, "Policy page", "tradeOffPlot")
+            every_drag(board, desk, "Policy", "tradeOffPlot", frames, 25)
     board.finish()
 
 

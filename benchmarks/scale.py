@@ -3,29 +3,13 @@
 It needs some 10 GB of free disk, and a system that reports a child's peak memory (not Windows).
 """
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pyarrow.parquet
 
-from benchmarks.timing import Scoreboard
-
-
-def measure(*words):
-    """Seconds, and peak memory in GB."""
-    start = time.perf_counter()
-    command = subprocess.Popen(
-        [sys.executable, "-m", "dsa_core", *map(str, words)], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(command.pid, 0)
-    assert not status
-    return time.perf_counter() - start, usage.ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    ) / 1e9
+from benchmarks.timing import Scoreboard, measure
 
 
 def main(stays=34_000):

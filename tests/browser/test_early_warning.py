@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from dsa_core import Cohort, Model, Review, Settings, drivers, fit, what_if
 from dsa_core.locations import MODELS
+from tests.browser.crowd import Crowd
 from tests.browser.harness import SCREEN
 from tests.browser.replay import Replay
 
@@ -257,3 +258,10 @@ def test_picking_a_model_moves_to_a_cohort_that_fits_and_says_what_is_simulated(
     assert replay.link()["cohort"] == "simulated-circulatory-5min"
     replay.pick("Model", "circulatory")
     expect(replay.metrics).to_contain_text("All 140 stays")
+
+
+def test_visitors_who_drag_at_once_each_keep_their_own_settings(browser, app):
+    crowd = Crowd(browser, f"{app}/?{PRIORITY}", 3)
+    crowd.press()
+    crowd.visitors[0].page.wait_for_function("seen.length > 20")
+    assert min(crowd.release(Review.open("circulatory", SAMPLE).forecast)) > 1

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from dsa_core import InputError, import_cohort
+from dsa_core import Cohort, InputError, Model, import_cohort
 from dsa_core.score_files import events_frame
 
 NAN = float("nan")
@@ -137,3 +137,14 @@ def test_a_patient_who_arrives_ventilated_is_no_counted_event(tmp_path):
     cohort = import_cohort("physionet2012", [tmp_path], "ventilation")
     assert events(cohort) == [["1", 3, 49], ["2", 4, 49], ["3", 5, 49]]
     assert cohort.timeline.hours()[cohort.timeline.scored(12)].tolist() == [4]
+
+
+def test_the_challenges_task_scores_every_row_and_is_for_no_other_data(tmp_path):
+    write_2019(tmp_path, "p1", SepsisLabel=[0] * 70 + [1] * 9)
+    cohort = import_cohort("physionet2019", [tmp_path], "sepsis-challenge")
+    assert cohort.timeline.scored(12).sum() == 76
+    for source, options in [("physionet2012", {}), ("physionet2019", {"step_hours": 2})]:
+        with pytest.raises(InputError, match="only for PhysioNet 2019"):
+            import_cohort(source, [tmp_path], "sepsis-challenge", **options)
+    with pytest.raises(InputError, match="only for PhysioNet 2019"):
+        Model.load("sepsis-challenge").predict(Cohort.load("mimic-iv-demo"))

@@ -23,6 +23,7 @@ def sample():
         ({"objective": "eep"}, 1),
         ({"objective": "tls"}, 1),
         ({"objective": "lightgbm"}, 1),
+        ({"distilling": 1, "quiet_stays": 1}, 12),
         ({"objective": "survival", "truncation": "longest"}, 12),
         ({"objective": "survival", "truncation": 30, "censor_discharge": True}, 12),
         ({"plain": True, "batch_stays": 4, "averaging": 0, "mixed_precision": True}, 12),
