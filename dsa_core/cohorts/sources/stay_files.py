@@ -4,7 +4,8 @@ import codecs
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import NoReturn
 
 import numpy as np
@@ -15,6 +16,10 @@ from dsa_core.errors import InputError, first_line
 from dsa_core.timeline import Flags
 
 _SEPARATORS = "|,;\t"
+_BLANK = f" {_SEPARATORS}".encode()
+_FILES_AT_ONCE = 1000
+# By stay: its rows.
+_Group = dict[str, list[bytes]]
 
 
 class StayFiles:
@@ -33,19 +38,16 @@ class StayFiles:
         self._columns, self._required = columns, list(required)
         self._files: dict[str, tuple[str, bytes]] = {}
         self.copies = 0
-        for place, content in files:
-            self._add(place, content.removeprefix(codecs.BOM_UTF8))
-
-        by_header: dict[bytes, dict[str, list[bytes]]] = defaultdict(dict)
-        for stay_id, (place, content) in sorted(self._files.items()):
-            lines = [line for line in content.splitlines() if _filled(line)]
-            if len(lines) < 2:
-                raise InputError(f"{place} has no rows under a header. Restore or remove the file.")
-            by_header[lines[0]][stay_id] = lines[1:]
-        self.ids = [stay_id for group in by_header.values() for stay_id in group]
-        counts = [len(rows) for group in by_header.values() for rows in group.values()]
+        self.ids: list[str] = []
+        counts, parts = list[int](), []
+        # Arrow parses one group while the next is being unpacked.
+        with ThreadPoolExecutor(1) as parser:
+            for header, group in self._groups(files):
+                self.ids += group
+                counts += map(len, group.values())
+                parts.append(parser.submit(self._parse_group, header, group))
         self.stay = np.repeat(np.arange(len(counts)), counts)
-        self.table = pa.concat_tables(self._parse_group(*group) for group in by_header.items())
+        self.table = pa.concat_tables(part.result() for part in parts)
 
     def refuse(self, bad: Flags, cause: str) -> None:
         """Raise for the first row of `table` where `bad` holds, naming its file and row."""
@@ -54,17 +56,30 @@ class StayFiles:
             stay = self.stay[row]
             self._fail(self.ids[stay], row - int(np.searchsorted(self.stay, stay)) + 1, cause)
 
-    def _add(self, place: str, content: bytes) -> None:
-        stay_id = place.rpartition("/")[2].rpartition(".")[0]
-        if stay_id not in self._files:
+    def _groups(self, files: Iterable[tuple[str, bytes]]) -> Iterator[tuple[bytes, _Group]]:
+        """Files with the same header, a few at a time."""
+        waiting: dict[bytes, _Group] = defaultdict(dict)
+        for place, content in files:
+            content = content.removeprefix(codecs.BOM_UTF8)
+            stay_id = place.rpartition("/")[2].rpartition(".")[0]
+            if stay_id in self._files:
+                first, known = self._files[stay_id]
+                if known != content:
+                    raise InputError(
+                        f"{first} and {place} differ but name the same stay. Remove one."
+                    )
+                self.copies += 1
+                continue
             self._files[stay_id] = place, content
-        elif self._files[stay_id][1] == content:
-            self.copies += 1
-        else:
-            first = self._files[stay_id][0]
-            raise InputError(f"{first} and {place} differ but name the same stay. Remove one.")
+            lines = [line for line in content.splitlines() if line.strip(_BLANK)]
+            if len(lines) < 2:
+                raise InputError(f"{place} has no rows under a header. Restore or remove the file.")
+            waiting[lines[0]][stay_id] = lines[1:]
+            if len(waiting[lines[0]]) == _FILES_AT_ONCE:
+                yield lines[0], waiting.pop(lines[0])
+        yield from waiting.items()
 
-    def _parse_group(self, header: bytes, group: dict[str, list[bytes]]) -> pa.Table:
+    def _parse_group(self, header: bytes, group: _Group) -> pa.Table:
         known, line = {_bare(name): name for name in self._columns}, header.decode(errors="replace")
         separator = max(_SEPARATORS, key=line.count)
         names = [known.get(_bare(cell), "") for cell in line.split(separator)]
@@ -103,12 +118,8 @@ class StayFiles:
 
     def _fail(self, stay_id: str, filled_row: int, cause: str) -> NoReturn:
         place, content = self._files[stay_id]
-        rows = [n for n, line in enumerate(content.splitlines(), 1) if _filled(line)]
+        rows = [n for n, line in enumerate(content.splitlines(), 1) if line.strip(_BLANK)]
         raise InputError(f"{place}, row {rows[filled_row]}: {cause}. Correct or remove the file.")
-
-
-def _filled(line: bytes) -> bool:
-    return bool(line.strip(b" |,;\t"))
 
 
 def _bare(name: str) -> str:
