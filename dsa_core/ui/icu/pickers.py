@@ -22,7 +22,7 @@ from dsa_core.workbench.review import Review
 
 _DEFAULTS = {"model": "circulatory", "cohort": "mimic-iv-demo"}
 _SPLITS = {
-    "unseen": "Unseen by the model",
+    "unseen": "Unseen stays",
     "all": "All stays",
     "train": "Training split",
     "validation": "Validation split",

@@ -38,6 +38,20 @@ _HINTS = {
     "yaib": "dyn.parquet, sta.parquet, and for sepsis outc.parquet.",
     "meds": "The data set as one archive. Other than MIMIC-IV, it needs a code map as its mapping.",
 }
+_TEMPLATES = ROOT / "data_samples" / "templates"
+_STAYS = "stays.csv", "Optional: admission, discharge and what is known of the patient"
+_EXAMPLES = {
+    "table": [
+        ("long.csv", "Measurements, one a row. Names and units are matched for you to confirm"),
+        _STAYS,
+        ("events.csv", "Optional: your own events. Without it, the task's rule finds them"),
+    ],
+    "scores": [
+        ("scores.csv", "The score, at any times and on any scale"),
+        ("events.csv", "The events to judge it on"),
+        _STAYS,
+    ],
+}
 
 
 def show_import() -> None:
@@ -72,6 +86,7 @@ def show_import() -> None:
                 "Files stay in this visit only, unseen by other visitors, until you save the "
                 "cohort."
             )
+            _examples(source_format)
             return
         job = Import(source_format, [], [task], step_hours=minutes / 60, horizon_hours=horizon)
         mapping = _confirmed_mapping(job, files) if source_format in _HINTS else Mapping()
@@ -83,7 +98,7 @@ def show_import() -> None:
 def _templates() -> None:
     with st.popover("Templates"):
         st.caption("Simulated patients. Upload long.csv or wide.csv with stays.csv to try it out.")
-        for file in sorted((ROOT / "data_samples" / "templates").glob("*.csv")):
+        for file in sorted(_TEMPLATES.glob("*.csv")):
             st.download_button(
                 file.name,
                 file.read_bytes(),
@@ -92,6 +107,13 @@ def _templates() -> None:
                 on_click="ignore",
                 type="tertiary",
             )
+
+
+def _examples(source_format: str) -> None:
+    for name, what in _EXAMPLES.get(source_format, []):
+        st.caption(f"{what}. From the simulated template {name}:")
+        head = (_TEMPLATES / name).read_text(encoding="utf-8").splitlines()[:3]
+        st.code("\n".join(head), language=None)
 
 
 @contextmanager

@@ -23,6 +23,7 @@ _HEADLINES = (
     "alarm_precision",
     "mean_lead_hours",
     "alarms_per_day",
+    "utility",
 )
 
 
@@ -55,12 +56,13 @@ def _overview(known: dict[str, Path]) -> pd.DataFrame:
 
 def _show_card(card: Card) -> None:
     task = card.task
+    step = "every hour" if task.step_hours == 1 else f"every {60 * task.step_hours:.0f} minutes"
     if card.simulated:
         st.info(SIMULATED)
     st.markdown(
         plain(
             f"Predicts {task.event} within {task.horizon_hours:g} h, "
-            f"every {60 * task.step_hours:.0f} minutes. "
+            f"{step}. "
             f"{task.definition} {_method(card)}"
         )
     )
@@ -110,17 +112,20 @@ def _show_test(card: Card, data: Data) -> None:
         st.caption("This cohort has no test stays.")
         return
     shown = {figure.name: figure for figure in figures(data.test, card.task.horizon_hours)}
-    for column, name in zip(st.columns(len(_HEADLINES)), _HEADLINES, strict=True):
-        with column.container(border=True, gap=None):
-            st.metric(shown[name].label, shown[name].value, help=shown[name].meaning)
-            st.caption(plain(shown[name].detail))
+    with st.container(horizontal=True, key="tiles"):
+        for name in filter(shown.__contains__, _HEADLINES):
+            with st.container(border=True, gap=None):
+                st.metric(shown[name].label, shown[name].value, help=shown[name].meaning)
+                st.caption(plain(shown[name].detail))
     policy = policy_in_words(Policy(**data.test["policy"]))
-    st.caption(
-        plain(
-            f"{data.test['stays']:,} test stays of {data.source}, under the policy tuned on "
-            f"validation stays: {policy}."
-        )
+    basis = (
+        f"{data.test['stays']:,} test stays of {data.source}, under the policy tuned on "
+        f"validation stays: {policy}."
     )
+    if data.calibration:
+        predicted, observed = data.calibration.predicted[-1], data.calibration.observed[-1]
+        basis += f" The mean risk is {predicted / observed:.2f} times the observed rate."
+    st.caption(plain(basis))
 
     left, middle, right = st.columns(3, gap="medium")
     if data.calibration:

@@ -49,13 +49,16 @@ def _outcome(review: Review, raised: Alarms, stay: int) -> str:
 
 
 def opening_stay(review: Review, raised: Alarms) -> int:
-    """A stay with an event, a caught one if there is any, that is easy to read: it lasts some
-    three days, and its first alarm comes after the first of them."""
-    timeline = review.cohort.timeline
-    first_alarm = np.minimum.reduceat(
-        np.where(raised.state, timeline.hours(), np.inf), timeline.starts
+    """A stay with an event, a caught one if there is any, that is easy to read: it has few events,
+    lasts some three days, and its first alarm comes after the first of them."""
+    timeline, events = review.cohort.timeline, review.forecast.windows.events_by_stay
+    alarmed = np.flatnonzero(raised.state)
+    stay, first = np.unique(
+        np.searchsorted(timeline.starts, alarmed, "right") - 1, return_index=True
     )
-    hours = timeline.lengths * timeline.step_hours
-    awkward = np.abs(np.log(hours / 72)) + np.abs(np.log((1 + np.abs(first_alarm)) / 24))
-    events = review.forecast.windows.events_by_stay
+    calm_steps = np.zeros(timeline.stays)
+    calm_steps[stay] = alarmed[first] - timeline.starts[stay]
+    hours, calm_hours = timeline.lengths * timeline.step_hours, calm_steps * timeline.step_hours
+    awkward = np.abs(np.log(hours / 72)) + np.abs(np.log((1 + calm_hours) / 24))
+    awkward += events + (events - raised.caught) + (raised.true_alarms < 2)
     return int(np.lexsort((awkward, raised.caught == 0, events == 0))[0])
