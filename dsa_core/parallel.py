@@ -16,13 +16,23 @@ Result = TypeVar("Result")
 CORES = min(
     len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8
 )
-_WORK_WORTH_A_THREAD = 1_000_000
+_WORK_WORTH_A_PART = 1_000_000
+_helpers = ThreadPoolExecutor(CORES)
 
 
-def in_parts(kernel: Callable[[int, int], Result], size: int, work: int) -> list[Result]:
-    """Call `kernel(start, stop)` on parts of `range(size)`. `work` counts its simple operations."""
-    parts = max(1, min(CORES, work // _WORK_WORTH_A_THREAD))
-    own, *others = pairwise(size * part // parts for part in range(parts + 1))
-    with ThreadPoolExecutor(parts) as pool:
-        futures = [pool.submit(kernel, *part) for part in others]
-        return [kernel(*own), *(future.result() for future in futures)]
+def in_parts(
+    kernel: Callable[[int, int], Result], size: int, work: int, parts_a_core: int = 8
+) -> list[Result]:
+    """Call `kernel(start, stop)` on parts of `range(size)`. `work` counts its simple operations.
+
+    Each thread takes the next part when it is free, so a core that the browser is using holds
+    nothing up. The results are in no order.
+    """
+    parts = max(1, min(parts_a_core * CORES, work // _WORK_WORTH_A_PART))
+    waiting = iter(list(pairwise(size * part // parts for part in range(parts + 1))))
+
+    def take() -> list[Result]:
+        return [kernel(*part) for part in waiting]
+
+    helping = [_helpers.submit(take) for _ in range(min(CORES, parts) - 1)]
+    return take() + [result for each in helping if not each.cancel() for result in each.result()]

@@ -7,14 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsa_core.alarms import kernels
 from dsa_core.alarms.metrics import Curve, Metrics
 from dsa_core.alarms.policy import Policy, Priority, weights
-from dsa_core.alarms.risk import risk_of, triggering_horizon
+from dsa_core.alarms.risk import risk_of
 from dsa_core.alarms.scoring import Alarms, Scoring, Windows
+from dsa_core.alarms.weighting import Weighting
 from dsa_core.errors import InputError
-from dsa_core.parallel import in_parts
 from dsa_core.timeline import Events, Floats, Ints, Timeline
+
+_SCORES_KEPT = 5_000_000
 
 
 class Forecast:
@@ -32,8 +33,10 @@ class Forecast:
     ) -> None:
         self.risk, self.timeline, self.horizon, self.labelled = risk, timeline, horizon, labelled
         self.windows = Windows(timeline, horizon)
-        # Dragging the threshold or the silence reuses the scores of the last priority shapes.
-        self._scoring = lru_cache(maxsize=4)(partial(_score, risk, self.windows))
+        # Dragging the threshold or the silence reuses the scores of a shape, for each visitor.
+        kept = int(np.clip(_SCORES_KEPT // max(risk.shape[1], 1), 2, 16))
+        self._score = partial(_score, Weighting(risk), self.windows)
+        self._scoring = lru_cache(kept)(self._score)
 
     @classmethod
     def from_arrays(
@@ -85,7 +88,7 @@ class Forecast:
     def scoring(self, policy: Policy, alone: bool = False) -> Scoring:
         """The scores of a policy's shape. `alone` is for a search: one core, and no cache."""
         shape = self._priority(policy)
-        return _score(self.risk, self.windows, shape, alone) if alone else self._scoring(shape)
+        return self._score(shape, alone) if alone else self._scoring(shape)
 
     def scores(self, policy: Policy) -> Floats:
         """By step: s = max q·F, or F(h) under the fixed-horizon policy."""
@@ -94,11 +97,6 @@ class Forecast:
     def weights(self, policy: Policy) -> Floats:
         """By horizon: the priority q."""
         return weights(self._priority(policy), self.timeline.step_hours, len(self.risk))
-
-    def triggering_hours(self, policy: Policy) -> Floats:
-        """By step: the nearest horizon whose weighted risk reaches the threshold, or NaN."""
-        k = triggering_horizon(self.risk, self.weights(policy), _threshold(policy))
-        return np.where(k, (k + self.horizon - len(self.risk)) * self.timeline.step_hours, np.nan)
 
     def alarms(self, policy: Policy) -> Alarms:
         return self.scoring(policy).alarms(_threshold(policy), self.silence_steps(policy))
@@ -137,7 +135,8 @@ class Forecast:
 
     def with_alarms(self, policy: Policy, most: int) -> Policy:
         """The policy at the lowest threshold that raises at most that many alarms."""
-        lowest = self.scoring(policy).threshold_for(most, self.silence_steps(policy))
+        known = self.curve(policy) if self.labelled else None
+        lowest = self.scoring(policy).threshold_for(most, self.silence_steps(policy), known)
         return self.with_threshold(policy, lowest)
 
     def _priority(self, policy: Policy) -> Priority | None:
@@ -154,13 +153,11 @@ class Forecast:
         return self.scoring(policy)
 
 
-def _score(risk: Floats, windows: Windows, shape: Priority | None, alone: bool = False) -> Scoring:
-    weight = weights(shape, windows.timeline.step_hours, len(risk))
-    score = np.empty(risk.shape[1])
-    work = 0 if alone else len(score) * int(np.count_nonzero(weight)) // 4
-    in_parts(partial(kernels.weighted_max, risk, weight, score), len(score), work)
-    score.flags.writeable = False
-    return Scoring(score, windows, alone)
+def _score(
+    weighting: Weighting, windows: Windows, shape: Priority | None, alone: bool = False
+) -> Scoring:
+    weight = weights(shape, windows.timeline.step_hours, len(weighting.risk))
+    return Scoring(weighting.scores(weight, alone), windows, alone)
 
 
 def _threshold(policy: Policy) -> float:

@@ -1,16 +1,14 @@
-"""The loops behind every alarm figure, compiled by Numba.
-
-Risks are stored horizon by step, so that a score is an elementwise maximum over contiguous rows.
-Inner loops run over slices from index 0, which is the form that Numba vectorises.
-"""
+"""The loops from scores to alarms and their tallies, compiled by Numba."""
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from dsa_core.timeline import Flags, Floats, Ints
 
 Small = NDArray[np.int32]
+Bits = NDArray[np.uint64]
 
 # What happened at a step.
 NO_ALARM, TRUE_ALARM, FALSE_ALARM, SILENCED = range(4)
@@ -18,64 +16,9 @@ SOUNDED = TRUE_ALARM, FALSE_ALARM
 # The rows of a tally. LEAD is the distance from an event's first true alarm, in steps.
 ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 
-_BLOCK = 4096
-_RUN = 9
+# One bit is left over, to mark where the last run of lanes ends.
+_LANES = 63
 _MOST_BUCKETS = 65_536
-
-
-@njit(cache=True, nogil=True)
-def accumulate_risk(hazard: Floats, risk: Floats, start: int, stop: int) -> None:
-    """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
-    for first in range(start, stop, 64):
-        block = hazard[first : min(first + 64, stop)]
-        total = np.zeros(len(block))
-        for k in range(len(risk)):
-            row = risk[k, first:]
-            for t in range(len(block)):
-                total[t] += (1.0 - total[t]) * block[t, k]
-                row[t] = total[t]
-
-
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
-def weighted_max(risk: Floats, weight: Floats, score: Floats, start: int, stop: int) -> None:
-    """By step: the largest weight[k]·risk[k]. Horizons that cannot hold it are not read.
-
-    Risk never falls with k. So once the last horizon of each run is in, that row also bounds the
-    rest of its run, which is read only if the bound beats the best so far at some step.
-    """
-    used = np.flatnonzero(weight)
-    run = _RUN if len(used) >= 3 * _RUN else 1
-    ends = np.minimum(np.arange(run, len(used) + run, run), len(used)) - 1
-    for first in range(start, stop, _BLOCK):
-        best = score[first : min(first + _BLOCK, stop)]
-        best[:] = -np.inf if len(used) else 0.0
-        _fold(risk, weight, used[ends], first, best)
-        for number, end in enumerate(ends):
-            rest = used[number * run : end]
-            if len(rest) and _may_beat(weight[rest].max(), risk[used[end], first:], best):
-                _fold(risk, weight, rest, first, best)
-
-
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
-def _fold(risk: Floats, weight: Floats, rows: Ints, first: int, best: Floats) -> None:
-    """Four rows at a time keep enough reads in flight to use all of memory's bandwidth."""
-    last = len(rows) - 1
-    for i in range(0, len(rows), 4):
-        a, b = rows[i], rows[min(i + 1, last)]
-        c, d = rows[min(i + 2, last)], rows[min(i + 3, last)]
-        wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
-        ra, rb, rc, rd = risk[a, first:], risk[b, first:], risk[c, first:], risk[d, first:]
-        for t in range(len(best)):
-            top = max(max(wa * ra[t], wb * rb[t]), max(wc * rc[t], wd * rd[t]))
-            best[t] = max(best[t], top)
-
-
-@njit(cache=True, nogil=True)
-def _may_beat(weight: float, risk: Floats, best: Floats) -> bool:
-    beaten = False
-    for t in range(len(best)):
-        beaten |= weight * risk[t] > best[t]
-    return beaten
 
 
 @njit(cache=True, nogil=True)
@@ -107,15 +50,50 @@ def raise_alarms(
 
 
 @njit(cache=True, nogil=True)
-def count_alarms(steps: Ints, episode: Ints, score: Floats, silence: int, threshold: float) -> int:
-    """The alarms among a few scored steps, which must include all that reach the threshold."""
-    alarms, last = 0, -1
-    for i in range(len(steps)):
-        if score[i] >= threshold and (
-            last < 0 or episode[i] != episode[last] or steps[i] >= steps[last] + silence
-        ):
-            alarms, last = alarms + 1, i
-    return alarms
+def lowest_threshold(
+    score: Floats, scored: Flags, episodes: Ints, most: int, silence: int, low: float, high: float
+) -> float:
+    """The lowest score at which there are at most that many alarms, or else infinity.
+
+    There are too many at `low`, and few enough above `high`. Alarms never grow as the threshold
+    rises, with or without silencing, so it is a bisection. An episode is replayed only when the
+    threshold leaves the range in which its alarms stay the same.
+    """
+    count = len(episodes) - 1
+    alarms, passed, heard = np.zeros(count, np.int64), np.full(count, np.inf), np.empty(count)
+    while low < high:
+        at = high if high == np.inf else max(low / 2 + high / 2, np.nextafter(low, np.inf))
+        for i in range(count):
+            if not passed[i] < at <= heard[i]:
+                own = slice(episodes[i], episodes[i + 1])
+                alarms[i], passed[i], heard[i] = _count_alarms(score[own], scored[own], at, silence)
+        if alarms.sum() > most:
+            low = heard.min()
+        else:
+            high = passed.max()
+    lowest = np.inf
+    for t in range(len(score)):
+        if score[t] < lowest and score[t] > low and scored[t]:
+            lowest = score[t]
+    return lowest
+
+
+@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+def _count_alarms(
+    score: Floats, scored: Flags, threshold: float, silence: int
+) -> tuple[int, float, float]:
+    """One episode's alarms, the highest score that was passed over, and the lowest that sounded."""
+    alarms, passed, heard, t = 0, -np.inf, np.inf, 0
+    while t < len(score):
+        value = score[t] if scored[t] else -np.inf
+        if value >= threshold:
+            alarms += 1
+            heard = min(heard, value)
+            t += silence
+        else:
+            passed = max(passed, value)
+            t += 1
+    return alarms, passed, heard
 
 
 @njit(cache=True, nogil=True)
@@ -128,22 +106,18 @@ def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def rank_steps(
-    score: Floats, scored: Flags, thresholds: Floats, rank: Small, start: int, stop: int
-) -> None:
+def rank_steps(score: Floats, scored: Flags, thresholds: Floats) -> Small:
     """By step: the first of the falling `thresholds` that it reaches, or their number if none.
 
     A score's leading bits name its bucket. Few thresholds lie in any one bucket.
     """
     count = len(thresholds)
     if not count:
-        rank[start:stop] = 0
-        return
+        return np.zeros(len(score), np.int32)
     low, high, shift = _ordered(thresholds[-1]), _ordered(thresholds[0]), 2
     while (high >> shift) - (low >> shift) > min(64 * count, _MOST_BUCKETS):
         shift += 1
-    # The first and the last bucket take what lies below and above all thresholds.
-    base, last = (low >> shift) - 1, (high >> shift) - (low >> shift) + 2
+    base, last = low >> shift, (high >> shift) - (low >> shift)
     # `from_here[b]` thresholds lie in bucket b or above.
     from_here = np.zeros(last + 2, np.int32)
     for threshold in thresholds:
@@ -152,16 +126,20 @@ def rank_steps(
         from_here[b] += from_here[b + 1]
 
     padded, negated = np.append(thresholds, -np.inf), -thresholds
-    values, counts, ranks = score[start:stop], scored[start:stop], rank[start:stop]
-    for t in range(len(values)):
-        bucket = min(max((_ordered(values[t]) >> shift) - base, 0), last)
-        found = np.uint32(from_here[np.uint32(bucket + 1)])
-        # Two comparisons without a branch settle nearly every step.
-        found = np.uint32(found + (padded[found] > values[t]))
-        found = np.uint32(found + (padded[found] > values[t]))
-        if padded[found] > values[t]:
-            found = np.uint32(np.searchsorted(negated, -values[t]))
-        ranks[t] = found if counts[t] else count
+    rank, lowest, highest = np.empty(len(score), np.int32), thresholds[-1], thresholds[0]
+    for t in range(len(score)):
+        value = score[t]
+        if value < lowest or not scored[t]:
+            rank[t] = count
+        elif value >= highest:
+            rank[t] = 0
+        else:
+            found = np.uint32(from_here[np.uint32((_ordered(value) >> shift) - base + 1)])
+            # Two comparisons without a branch settle nearly every step.
+            found = np.uint32(found + (padded[found] > value))
+            found = np.uint32(found + (padded[found] > value))
+            rank[t] = np.searchsorted(negated, -value) if padded[found] > value else found
+    return rank
 
 
 @njit(cache=True, nogil=True)
@@ -198,53 +176,62 @@ def sweep_silenced(
 ) -> Ints:
     """How the tally changes as each threshold is passed, with silencing.
 
-    An episode's alarms change only at the ranks of its own steps. It is replayed once, with one
-    vector lane for each of those ranks.
+    An episode's alarms change only at the ranks of its own steps. Each of those gets a lane, which
+    is one bit of a word, and the episode is replayed once for each word.
     """
-    change = np.zeros((4, thresholds), np.int64)
-    owner, lane = np.full(thresholds + 1, -1, np.int32), np.full(thresholds + 1, -1, np.int32)
-    found, tally = np.empty(thresholds, np.int32), np.empty((4, thresholds + 1), np.int32)
-    ready = np.empty(thresholds, np.int32)
+    change = np.zeros((4, thresholds + 1), np.int64)
+    owner, lane = np.full(thresholds + 1, -1, np.int32), np.empty(thresholds + 1, np.int32)
+    longest = np.diff(episodes).max() if len(episodes) > 1 else 0
+    ranks, sounded = np.empty(longest + 2, np.int32), np.empty(longest, np.uint64)
     for episode in range(len(episodes) - 1):
         steps = slice(episodes[episode], episodes[episode + 1])
-        width = 0
+        # The last lane takes the steps that reach no threshold.
+        owner[thresholds], ranks[0], found = episode, thresholds, 1
         for r in rank[steps]:
-            if r < thresholds and owner[r] != episode:
-                owner[r], found[width] = episode, r
-                width += 1
-        if not width:
-            continue
-        # The lowest threshold takes lane 0, so that a step is heard in its own lane and below.
-        ranks = np.sort(found[:width])[::-1]
-        for j in range(width):
+            ranks[found] = r
+            found += owner[r] != episode
+            owner[r] = episode
+        ranks[:found].sort()
+        for j in range(found):
             lane[ranks[j]] = j
-        tally[:, : width + 1], ready[:width] = 0, 0
-        _replay(rank[steps], warning[steps], lane, silence, ready, tally)
-        for j in range(width):
-            for row in range(4):
-                change[row, ranks[j]] += tally[row, j] - tally[row, j + 1]
-    return change
+        for first in range(0, found - 1, _LANES):
+            lanes = min(_LANES, found - 1 - first)
+            _replay(rank[steps], lane, first, lanes, silence, sounded)
+            _tally(sounded, warning[steps], ranks[first:], change)
+    return change[:, :thresholds]
 
 
 @njit(cache=True, nogil=True)
-def _replay(
-    rank: Small, warning: Small, lane: Small, silence: int, ready: Small, tally: Small
-) -> None:
-    """One episode in every lane at once. `ready` is the step at which a lane's silence ends."""
-    alarms, true_alarms, caught, lead = (
-        tally[ALARMS],
-        tally[TRUE_ALARMS],
-        tally[CAUGHT],
-        tally[LEAD],
-    )
+def _replay(rank: Small, lane: Small, first: int, lanes: int, silence: int, sounded: Bits) -> None:
+    """By step: the lanes in which it sounds. It is heard in its own lane and in all later ones."""
+    ready = (np.uint64(1) << np.uint64(lanes)) - np.uint64(1)
     for t in range(len(rank)):
-        heard, distance = lane[rank[t]] + 1, warning[t]
-        now, until = np.int32(t), np.int32(t + silence)
-        if distance:
-            for j in range(heard):
-                true_alarms[j] += ready[j] <= now
-                caught[j] |= ready[j] <= now
-                lead[j] = max(lead[j], distance * (ready[j] <= now))
-        for j in range(heard):
-            alarms[j] += ready[j] <= now
-            ready[j] = until if ready[j] <= now else ready[j]
+        if t >= silence:
+            ready |= sounded[t - silence]
+        deaf = np.uint64(min(max(lane[np.uint32(rank[t])] - first, 0), _LANES))
+        sounded[t] = ready >> deaf << deaf
+        ready ^= sounded[t]
+
+
+@njit(cache=True, nogil=True)
+def _tally(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> None:
+    caught = np.uint64(0)
+    for t in range(len(warning)):
+        if sounded[t]:
+            _add(change, ALARMS, ranks, sounded[t], 1)
+            if warning[t]:
+                _add(change, TRUE_ALARMS, ranks, sounded[t], 1)
+                _add(change, LEAD, ranks, sounded[t] & ~caught, warning[t])
+                caught |= sounded[t]
+    _add(change, CAUGHT, ranks, caught, 1)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _add(change: Ints, row: int, ranks: Small, lanes: np.uint64, amount: int) -> None:
+    """Count something in those lanes: it comes where a run of them begins, and goes after it."""
+    edges = lanes ^ (lanes << np.uint64(1))
+    while edges:
+        lane: int = trailing_zeros(edges)  # type: ignore[call-arg]
+        change[row, ranks[lane]] += amount
+        edges &= edges - np.uint64(1)
+        amount = -amount

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dsa_core.alarms.forecast import Forecast
+from dsa_core.alarms.metrics import Curve
 from dsa_core.alarms.policy import Policy
 from dsa_core.errors import InputError, checking
 from dsa_core.storage import Record
@@ -58,14 +59,22 @@ class Lock(Record):
         if not curve.events:
             raise InputError("These stays have no event, so that figure cannot be held.")
         if not by_recall:
-            # Precision also moves between the events' top scores. With silencing that finer curve
-            # is slow, so it ends at the first top score past the last that is precise enough.
-            steps, floor = forecast.silence_steps(policy), -np.inf
-            past = np.flatnonzero(curve.precision >= self.value - _SLACK) + 1
-            if steps > 1 and len(past) and past[-1] < len(curve.thresholds):
-                floor = curve.thresholds[past[-1]]
-            curve = forecast.scoring(policy).warning_curve(steps, floor)
+            curve = self._finer(forecast, policy, curve)
         values = curve.recall if by_recall else curve.precision
         reached = np.flatnonzero(values >= self.value - _SLACK)
         chosen = reached[0 if by_recall else -1] if len(reached) else values.argmax()
         return forecast.with_threshold(policy, curve.thresholds[chosen]), bool(len(reached))
+
+    def _finer(self, forecast: Forecast, policy: Policy, curve: Curve) -> Curve:
+        """Precision also moves between the events' top scores. Look only where that can matter."""
+        scoring, silence = forecast.scoring(policy), forecast.silence_steps(policy)
+        least = self.value - _SLACK
+        if not len(reached := np.flatnonzero(curve.precision >= least)):
+            return scoring.warning_curve(silence)
+        # Without silencing, precision is at most what it would be if the true alarms up to the next
+        # top score all came before the false ones. With silencing that is only a guide.
+        all_true = len(forecast.windows.steps) if silence == 1 else curve.true_alarms[-1]
+        true = np.r_[curve.true_alarms[1:], all_true]
+        hopeful = np.flatnonzero(true >= least * (true + curve.alarms - curve.true_alarms))
+        floor = np.r_[curve.thresholds[1:], -np.inf][hopeful.max(initial=reached[-1])]
+        return scoring.warning_curve(silence, floor, ceiling=curve.thresholds[reached[-1]])

@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
+from numba import njit
 
-from dsa_core.alarms import kernels
 from dsa_core.parallel import in_parts
 from dsa_core.timeline import Floats, Ints
 
@@ -16,7 +16,7 @@ def risk_of(hazard: Floats) -> Floats:
     [[0.5, 0.75, 1.0]]
     """
     risk = np.empty(hazard.shape[::-1], hazard.dtype)
-    in_parts(partial(kernels.accumulate_risk, hazard, risk), len(hazard), hazard.size)
+    in_parts(partial(_accumulate, hazard, risk), len(hazard), hazard.size)
     return risk
 
 
@@ -45,3 +45,16 @@ def triggering_horizon(risk: Floats, weight: Floats, threshold: float) -> Ints:
     """The smallest k whose weighted risk reaches the threshold, or 0. It is no time to event."""
     reached = weight[:, None] * risk >= threshold
     return np.where(reached.any(axis=0), reached.argmax(axis=0) + 1, 0)
+
+
+@njit(cache=True, nogil=True)
+def _accumulate(hazard: Floats, risk: Floats, start: int, stop: int) -> None:
+    """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
+    for first in range(start, stop, 64):
+        block = hazard[first : min(first + 64, stop)]
+        total = np.zeros(len(block))
+        for k in range(len(risk)):
+            row = risk[k, first:]
+            for t in range(len(block)):
+                total[t] += (1.0 - total[t]) * block[t, k]
+                row[t] = total[t]

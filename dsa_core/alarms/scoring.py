@@ -1,6 +1,5 @@
 """One score for every step, judged against the events: alarms, metrics and curves."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -13,6 +12,9 @@ from dsa_core.alarms.metrics import Curve, Metrics, ratio, shortest_decimal
 from dsa_core.errors import InputError
 from dsa_core.parallel import in_parts
 from dsa_core.timeline import Floats, Ints, Timeline
+
+_CURVES_KEPT = 16
+_FEW_THRESHOLDS = 20_000
 
 
 class Windows:
@@ -89,22 +91,23 @@ class Scoring:
         below = kernels.highest_below(self.score, self.windows.scored, threshold)
         return shortest_decimal(below, float(threshold))
 
-    def threshold_for(self, most_alarms: int, silence: int) -> float:
-        """The lowest threshold that raises no more alarms than that. It reads no event."""
-        scored, score = self.windows.scored, self.score
-        # An alarm accounts for at most `silence` steps, so only the highest steps can matter.
-        pool = score[scored]
-        if not len(pool):
+    def threshold_for(self, most_alarms: int, silence: int, known: Curve | None = None) -> float:
+        """The lowest threshold that raises no more alarms than that. It reads no event.
+
+        A `known` curve of the same silencing only shortens the search.
+        """
+        score, scored, episodes = self.score, self.windows.scored, self.windows.timeline.episodes
+        if not self.windows.scored_days:
             raise InputError("These stays have no scored time.")
-        pool.partition(cut := max(len(pool) - most_alarms * silence - 1, 0))
-        levels = np.unique(pool[cut:])
-        steps = np.flatnonzero((score >= levels[0]) & scored)
-        episode = np.searchsorted(self.windows.timeline.episodes, steps, side="right")
-        count = partial(kernels.count_alarms, steps, episode, score[steps], silence)
-        # Alarms never grow as the threshold rises, with or without silencing.
-        lowest = bisect_left(levels, True, key=lambda level: count(level) <= most_alarms)
-        above_all = levels[-1] + 0.01 * abs(levels[-1]) + 1e-12
-        return float(levels[lowest] if lowest < len(levels) else above_all)
+        low, high = -np.inf, np.inf
+        if known:
+            low = known.thresholds[known.alarms > most_alarms].max(initial=low)
+            high = known.thresholds[known.alarms <= most_alarms].min(initial=high)
+        lowest = kernels.lowest_threshold(score, scored, episodes, most_alarms, silence, low, high)
+        if lowest < np.inf:
+            return lowest
+        highest = kernels.highest_below(score, scored, np.inf)
+        return highest + 0.01 * abs(highest) + 1e-12
 
     def metrics(self, raised: Alarms, silence: int) -> Metrics:
         timeline, events = self.windows.timeline, self.windows.events
@@ -129,19 +132,20 @@ class Scoring:
 
     def event_curve(self, silence: int) -> Curve:
         """The Alarm/Event curve, whose thresholds are the events' top scores."""
-        if (curve := self._last_curve.get(silence)) is None:
+        if (curve := self._event_curves.get(silence)) is None:
             tops = np.maximum.reduceat(self.score[self.windows.steps], self.windows.firsts)
-            curve = self._curve(tops, silence)
-            self._last_curve.clear()
-            self._last_curve[silence] = curve
+            if len(self._event_curves) >= _CURVES_KEPT:
+                self._event_curves.clear()
+            curve = self._event_curves[silence] = self._curve(tops, silence)
         return curve
 
-    def warning_curve(self, silence: int, floor: float = -np.inf) -> Curve:
-        """The curve down every score in a warning window: the highest, and those above `floor`.
+    def warning_curve(self, silence: int, floor: float = -np.inf, ceiling: float = np.inf) -> Curve:
+        """The curve down the scores in warning windows, from `ceiling` to `floor`, or the highest.
 
         Without silencing, any other threshold only adds false alarms to one of these points.
         """
         scores = self.score[self.windows.steps]
+        scores = scores[scores <= ceiling]
         return self._curve(scores[scores >= min(floor, scores.max(initial=-np.inf))], silence)
 
     def full_curve(self, silence: int) -> Curve:
@@ -154,22 +158,24 @@ class Scoring:
         return curve.area(curve.true_alarms / len(self.windows.steps))
 
     @cached_property
-    def _last_curve(self) -> dict[int, Curve]:
+    def _event_curves(self) -> dict[int, Curve]:
         return {}
 
     def _curve(self, scores: Floats, silence: int) -> Curve:
         windows, episodes = self.windows, self.windows.timeline.episodes
         thresholds = np.unique(scores if windows.events else scores[:0])[::-1].copy()
-        rank = np.empty(len(self.score), np.int32)
         sweep = kernels.sweep if silence == 1 else partial(kernels.sweep_silenced, silence=silence)
 
         def part(start: int, stop: int) -> Ints:
             first, last = np.searchsorted(episodes, [start, stop])
             own = episodes[first : last + 1]
-            kernels.rank_steps(self.score, windows.scored, thresholds, rank, own[0], own[-1])
-            return sweep(rank, windows.warning, own, len(thresholds))
+            steps = slice(own[0], own[-1])
+            rank = kernels.rank_steps(self.score[steps], windows.scored[steps], thresholds)
+            return sweep(rank, windows.warning[steps], own - own[0], len(thresholds))
 
-        changes = in_parts(part, len(rank), work=0 if self.alone else 10 * len(rank))
+        # Each part keeps a tally of its own, so many thresholds allow only a few parts.
+        work, few = 0 if self.alone else 8 * len(self.score), len(thresholds) < _FEW_THRESHOLDS
+        changes = in_parts(part, len(self.score), work, parts_a_core=6 if few else 1)
         alarms, true_alarms, caught, lead = np.cumsum(np.sum(changes, axis=0), axis=1)
         hours = lead * windows.timeline.step_hours
         return Curve(thresholds, alarms, true_alarms, caught, hours, windows.events)

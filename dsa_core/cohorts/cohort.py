@@ -165,9 +165,8 @@ class Cohort:
             _read(steps_file, [ELIGIBLE])[ELIGIBLE].to_numpy(),
             Events(*(events[field].to_numpy() for field in Events._fields)),
         )
-        values = in_parquet(
-            steps_file, pyarrow.parquet.read_schema(steps_file).names[1:], timeline.steps
-        )
+        names = pyarrow.parquet.read_schema(steps_file).names[1:]
+        values = in_parquet(steps_file, names, timeline.steps, description.task.horizon)
         return cls(
             folder.name, description, stays.select(STAY_COLUMNS).to_pandas(), timeline, values
         )

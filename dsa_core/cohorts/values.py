@@ -26,6 +26,8 @@ class OnDisk(Values):
     # Where each step lies in the file, and what reads some variables at some of those places.
     places: Ints
     read: Callable[[Sequence[str], Ints], dict[str, Column]]
+    # A forecast takes this many more cells a step, and they must fit beside the values.
+    horizon: int
 
     def __getitem__(self, name: str) -> Column:
         if name not in self:
@@ -42,7 +44,7 @@ class OnDisk(Values):
         return len(self.names)
 
     def loaded_if_small(self) -> Values:
-        small = len(self.names) * len(self.places) <= _MOST_CELLS_IN_MEMORY
+        small = (len(self.names) + self.horizon) * len(self.places) <= _MOST_CELLS_IN_MEMORY
         return self.read(self.names, self.places) if small else self
 
 
@@ -52,8 +54,9 @@ def take(values: Values, steps: Ints) -> Values:
     return {name: column[steps] for name, column in values.items()}
 
 
-def in_parquet(path: Path, names: Sequence[str], steps: int) -> Values:
-    return OnDisk(tuple(names), np.arange(steps), partial(_read_parquet, path)).loaded_if_small()
+def in_parquet(path: Path, names: Sequence[str], steps: int, horizon: int) -> Values:
+    read = partial(_read_parquet, path)
+    return OnDisk(tuple(names), np.arange(steps), read, horizon).loaded_if_small()
 
 
 def _read_parquet(path: Path, names: Sequence[str], places: Ints) -> dict[str, Column]:

@@ -27,6 +27,7 @@ from dsa_core.survival.settings import Settings
 from dsa_core.survival.trees import Trees
 
 _TRAINING, _POLICY = "training.safetensors", "policy.json"
+_CELLS_AT_ONCE = 2_500_000
 
 
 def predictor_for(settings: Settings) -> type[Networks | Trees]:
@@ -112,8 +113,11 @@ class Model:
         outputs = 1 if self.card.settings.single_score else horizon
         risk, done = np.empty((outputs, cohort.timeline.steps), np.float32), 0
         for _, output in self.predict_pieces(cohort, device, progress):
-            risk[:, done : done + len(output)] = risk_of(output)
-            done += len(output)
+            # Small parts stay in the cache, and add little to the peak of memory.
+            for part in np.array_split(output, 1 + output.size // _CELLS_AT_ONCE):
+                risk[:, done : done + len(part)] = risk_of(part)
+                done += len(part)
+            del output, part
         return Forecast(risk, cohort.timeline, horizon, cohort.labelled)
 
     def save(self, folder: str | Path, overwrite: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from dsa_core.cohorts.cohort import Cohort
 from dsa_core.survival import devices
@@ -23,7 +24,7 @@ from dsa_core.survival.training import train_network
 from dsa_core.survival.trees import Trees
 from dsa_core.timeline import Ints
 
-_BATCH_STEPS = {"cpu": 32_768, "cuda": 262_144, "mps": 65_536}
+_BATCH_STEPS = {"cpu": 16_384, "cuda": 262_144, "mps": 65_536}
 
 
 @dataclass(frozen=True)
@@ -69,8 +70,8 @@ class Networks:
             for stays in parts:
                 steps, real = padded(timeline.starts[stays], timeline.lengths[stays])
                 batch = torch.nn.functional.embedding(torch.from_numpy(steps), features).to(chosen)
-                mean = torch.stack([member(batch).sigmoid() for member in members]).mean(0)
-                output[steps[real]] = mean.cpu().numpy()[real]
+                total = reduce(Tensor.add_, (member(batch).sigmoid_() for member in members))
+                output[steps[real]] = total.div_(len(members)).cpu().numpy()[real]
 
         run = partial(Room(timeline.lengths).run, work=fill)
         with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):

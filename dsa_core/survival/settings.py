@@ -52,7 +52,7 @@ class Settings(Record):
     # The span, in epochs, of the moving average of weights that is validated and kept.
     averaging: float = Field(1.5, ge=0)
     # An epoch draws at most this many stays with no event for each stay with one. 0 takes all.
-    quiet_stays: float = Field(5, ge=0)
+    quiet_stays: float = Field(10, ge=0)
     # A batch holds stays of similar length: this many steps of them, or else this many stays.
     batch_steps: PositiveInt = 2560
     batch_stays: PositiveInt | None = None

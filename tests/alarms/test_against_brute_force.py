@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
 from dsa_core import Forecast, Policy, parallel
+from dsa_core.alarms.risk import triggering_horizon
 from tests.alarms import brute_force
 from tests.alarms.brute_force import Stay
 
@@ -141,12 +142,14 @@ def test_triggering_horizon(case):
                 for k, value in enumerate(brute_force.weighted_risks(row, step, policy), 1)
                 if value >= policy.threshold
             ),
-            np.nan,
+            0,
         )
         for stay in stays
         for row in stay.hazard
     ]
-    np.testing.assert_allclose(forecast_of(stays, step).triggering_hours(policy), expected)
+    forecast = forecast_of(stays, step)
+    found = triggering_horizon(forecast.risk, forecast.weights(policy), policy.threshold)
+    np.testing.assert_allclose(found * step, expected)
 
 
 @pytest.mark.parametrize("silence", [0, 5])
@@ -156,7 +159,7 @@ def test_threads_and_blocks_change_nothing(silence, monkeypatch):
     hazard, in_event = rng.beta(1, 30, (lengths.sum(), 5)), rng.random(lengths.sum()) < 0.002
     policy = Policy(threshold=0.05, gamma=0.3, h_max=8, silence=silence)
     monkeypatch.setattr(parallel, "CORES", 7)
-    monkeypatch.setattr(parallel, "_WORK_WORTH_A_THREAD", 1)
+    monkeypatch.setattr(parallel, "_WORK_WORTH_A_PART", 1)
     area = Forecast.from_arrays(hazard, in_event, lengths, 1).curve(policy).auprc
 
     cuts = np.cumsum(lengths)[:-1]
@@ -167,3 +170,25 @@ def test_threads_and_blocks_change_nothing(silence, monkeypatch):
     assert area == pytest.approx(
         brute_force.event_auprc(stays, brute_force.scores_of(stays, 1, policy), 1, silence)
     )
+
+
+@settings(max_examples=150)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([0, 1e-7, 0.01, 0.3, 3]),
+    st.sampled_from([np.float32, np.float64]),
+    st.sampled_from([0, 0.3, 2, 100]),
+    st.sampled_from([0.2, 5, 12, 48]),
+    st.booleans(),
+)
+def test_horizons_that_are_not_read_never_hold_the_score(seed, noise, kind, gamma, h_max, concave):
+    """Steps with alike curves, as a model gives them, and some with none or a sudden risk."""
+    rng = np.random.default_rng(seed)
+    logs = np.cumsum(rng.normal(0, 0.3, 144)) + rng.normal(rng.uniform(-100, -3), 1, (2500, 1))
+    hazard = np.exp(logs + rng.normal(0, noise, logs.shape)).clip(max=1).astype(kind)
+    hazard[rng.integers(1000, size=3), : rng.integers(145)] = 0
+    hazard[rng.integers(1000), rng.integers(144)] = 1
+    forecast = Forecast.from_arrays(hazard, np.zeros(2500), [2500], 1 / 12)
+    policy = Policy(gamma=gamma, h_max=h_max, concave=concave)
+    expected = (forecast.weights(policy)[:, None] * forecast.risk).max(axis=0)
+    np.testing.assert_array_equal(forecast.scores(policy), expected)

@@ -199,6 +199,29 @@ def test_intervals_resample_patients_and_differences_are_paired():
 @given(st.lists(st.floats(allow_nan=False) | st.sampled_from([0.0, -0.0, 0.5]), min_size=1))
 def test_scores_on_any_scale_are_ranked_exactly(values):
     score = np.array(values)
-    thresholds, rank = np.unique(score[::2])[::-1].copy(), np.empty(len(score), np.int32)
-    kernels.rank_steps(score, np.ones(len(score), bool), thresholds, rank, 0, len(score))
+    thresholds = np.unique(score[::2])[::-1].copy()
+    rank = kernels.rank_steps(score, np.ones(len(score), bool), thresholds)
     assert rank.tolist() == [(thresholds > value).sum() for value in score]
+
+
+@pytest.mark.parametrize("silence", [0, 3, 50])
+@pytest.mark.parametrize("seed", range(4))
+def test_locks_agree_with_the_curve_of_every_threshold(seed, silence):
+    rng, shape = np.random.default_rng(seed), Policy(silence=silence)
+    in_event = rng.random(6000) < 0.004
+    near = np.convolve(in_event, np.ones(9))[8:]
+    score = np.round(rng.normal(size=6000) + np.sin(np.arange(6000) / 40) + 2 * near, seed + 1)
+    timeline = Forecast.from_arrays(np.zeros((6000, 8)), in_event, [150] * 40, 1).timeline
+    forecast = Forecast(score[None], timeline, 8)
+    every = forecast.full_curve(shape)
+    for most in (0, 1, 17, 100, 900, 10_000):
+        raised = forecast.metrics(forecast.with_alarms(shape, most))
+        allowed = np.flatnonzero(every.alarms <= most)[-1:]
+        assert (raised.alarms, raised.caught) == (
+            every.alarms[allowed].sum(),
+            every.caught[allowed].sum(),
+        )
+    for least in (0.05, 0.2, 0.5) * (not silence):
+        policy, _ = Lock(figure="alarm_precision", value=least).apply(forecast, shape)
+        true_alarms = every.true_alarms[every.precision >= least].max()
+        assert forecast.metrics(policy).true_alarms == true_alarms

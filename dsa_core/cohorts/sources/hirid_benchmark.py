@@ -79,7 +79,7 @@ def read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
         scaled=True,
         report=report,
     )
-    values = OnDisk(names, np.concatenate(places), partial(_read_rows, path))
+    values = OnDisk(names, np.concatenate(places), partial(_read_rows, path), task.horizon)
     return Cohort(path.stem, description, table, timeline, values)
 
 
