@@ -18,7 +18,7 @@ from tests.browser.harness import running_app
 SECONDS = 3
 FINE_TASK = "circulatory-5min"
 # Simulated stays of that task have about this many steps.
-STEPS_A_STAY = 440
+STEPS_A_STAY = 446
 COUNT_DRAWS = """(canvas) => {
   const pen = canvas.getContext("2d");
   window.draws = 0;

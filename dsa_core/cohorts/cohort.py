@@ -26,7 +26,7 @@ STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
 # The column of steps.parquet that is no variable.
 ELIGIBLE = "eligible"
 _REMEDY = "Import the cohort again with dsa import."
-_PIECE_STEPS = 100_000
+_PIECE_STEPS = 64_000
 
 
 class ImportReport(Record):

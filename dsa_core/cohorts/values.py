@@ -56,7 +56,7 @@ def take(values: Values, steps: Ints) -> Values:
 
 def in_parquet(path: Path, names: Sequence[str], steps: int, horizon: int) -> Values:
     read = partial(_read_parquet, path)
-    return OnDisk(tuple(names), np.arange(steps), read, horizon).loaded_if_small()
+    return OnDisk(tuple(names), np.arange(steps, dtype=np.int32), read, horizon).loaded_if_small()
 
 
 def _read_parquet(path: Path, names: Sequence[str], places: Ints) -> dict[str, Column]:
@@ -64,7 +64,8 @@ def _read_parquet(path: Path, names: Sequence[str], places: Ints) -> dict[str, C
     with pyarrow.parquet.ParquetFile(path) as file:
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         for group, wanted, rows in by_block(places, np.cumsum([0, *sizes])):
-            table = file.read_row_group(group, list(names))
+            # Each of Arrow's threads would keep memory of its own.
+            table = file.read_row_group(group, list(names), use_threads=False)
             for name, column in columns.items():
                 column[wanted] = table[name].to_numpy()[rows]
     return columns
