@@ -63,7 +63,7 @@ def main(steps=300_000, horizons=144):
     read = "read", median_ms(lambda i: read_once(forecast.risk))
     board.add("One read of the array", read[1], "ms")
     for label, work, target in [
-        ("New γ, whole curve", lambda i: update(gamma=0.1 + i / 50), 3),
+        ("New γ, whole curve", lambda i: update(gamma=0.1 + i / 50), 3 if steps < 1e6 else 2),
         (
             "New γ, whole curve, 4 h of silencing",
             lambda i: update(gamma=0.1 + i / 50, silence=4),

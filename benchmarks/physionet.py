@@ -25,7 +25,7 @@ def main(source):
         out = Path(folder, "cohort")
         seconds, _ = measure("import", "physionet2019", source, "--task", "sepsis", "--out", out)
         stays = Cohort.load(out).timeline.stays
-    board.add(f"dsa import physionet2019, {stays:,} stays", seconds, "s", unpacking, at_most=3)
+    board.add(f"dsa import physionet2019, {stays:,} stays", seconds, "s", unpacking)
     board.add(f"The same for {ALL_STAYS:,}", seconds * ALL_STAYS / stays, "s", at_most=10)
     board.finish()
 

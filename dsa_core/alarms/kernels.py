@@ -23,16 +23,23 @@ _MOST_BUCKETS = 65_536
 
 @njit(cache=True, nogil=True)
 def raise_alarms(
-    score: Floats, scored: Flags, warning: Small, episodes: Ints, threshold: float, silence: int
-) -> tuple[NDArray[np.uint8], Ints]:
-    """What happens at each step under one threshold, and a tally by episode.
+    score: Floats,
+    scored: Flags,
+    warning: Small,
+    episodes: Ints,
+    threshold: float,
+    silence: int,
+    state: NDArray[np.uint8],
+    tally: Ints,
+    first: int,
+    last: int,
+) -> None:
+    """Fill in what happens at each step under one threshold, and a tally by episode.
 
     `warning` is D where an alarm would be true, and 0 elsewhere. An episode ends at an onset,
     which clears the silence, so episodes are independent and have at most one event to catch.
     """
-    state = np.zeros(len(score), np.uint8)
-    tally = np.zeros((4, len(episodes) - 1), np.int64)
-    for episode in range(len(episodes) - 1):
+    for episode in range(first, last):
         ready = alarms = true_alarms = lead = 0
         for t in range(episodes[episode], episodes[episode + 1]):
             if score[t] >= threshold and scored[t]:
@@ -46,7 +53,6 @@ def raise_alarms(
                 lead = max(lead, warning[t])
         tally[ALARMS, episode], tally[TRUE_ALARMS, episode] = alarms, true_alarms
         tally[CAUGHT, episode], tally[LEAD, episode] = lead > 0, lead
-    return state, tally
 
 
 @njit(cache=True, nogil=True)

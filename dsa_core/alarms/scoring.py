@@ -78,9 +78,13 @@ class Scoring:
 
     def alarms(self, threshold: float, silence: int) -> Alarms:
         windows, episodes = self.windows, self.windows.timeline.episodes
-        state, tally = kernels.raise_alarms(
-            self.score, windows.scored, windows.warning, episodes, threshold, silence
+        state, tally = (
+            np.zeros(len(self.score), np.uint8),
+            np.empty((4, len(episodes) - 1), np.int64),
         )
+        given = self.score, windows.scored, windows.warning, episodes, threshold, silence
+        work = 0 if self.alone else 2 * len(state)
+        in_parts(partial(kernels.raise_alarms, *given, state, tally), tally.shape[1], work)
         alarms, true_alarms, caught, lead = windows.by_stay(tally)
         per_day = ratio(alarms.sum(), windows.scored_days)
         by_event = tally[kernels.LEAD, windows.event_episodes]

@@ -12,7 +12,7 @@ from numba import njit
 from dsa_core.parallel import in_parts
 from dsa_core.timeline import Floats, Ints
 
-_BLOCK = 1024
+_BLOCK = 2048
 _RUN = 9
 # Far more than rounding can do to a ratio of risks.
 _MARGIN = 1 + 1e-5

@@ -1,6 +1,8 @@
 """What surrounds every page: navigation, style, errors and the line on intended use."""
 
+import ctypes
 import gc
+import platform
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,9 +26,15 @@ _PAGES = {
 }
 _INTENDED_USE = "For research, teaching and retrospective review. Not a medical device."
 _routed = ContextVar("routed", default=False)
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 # At its default of 700 objects, the collector takes a third of the time of importing PyTorch.
 gc.set_threshold(50_000)
+if platform.libc_ver()[0] == "glibc":
+    # Each run has a new thread, and glibc would keep every thread's freed scores. With these, large
+    # arrays go back to the system at once.
+    for _option, _bytes in {_M_MMAP_THRESHOLD: 2**22, _M_TRIM_THRESHOLD: 2**23}.items():
+        ctypes.CDLL(None).mallopt(_option, _bytes)
 
 
 def navigate() -> None:

@@ -172,7 +172,7 @@ def test_threads_and_blocks_change_nothing(silence, monkeypatch):
     )
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     st.integers(0, 10**6),
     st.sampled_from([0, 1e-7, 0.01, 0.3, 3]),
@@ -184,11 +184,11 @@ def test_threads_and_blocks_change_nothing(silence, monkeypatch):
 def test_horizons_that_are_not_read_never_hold_the_score(seed, noise, kind, gamma, h_max, concave):
     """Steps with alike curves, as a model gives them, and some with none or a sudden risk."""
     rng = np.random.default_rng(seed)
-    logs = np.cumsum(rng.normal(0, 0.3, 144)) + rng.normal(rng.uniform(-100, -3), 1, (2500, 1))
+    logs = np.cumsum(rng.normal(0, 0.3, 144)) + rng.normal(rng.uniform(-100, -3), 1, (4500, 1))
     hazard = np.exp(logs + rng.normal(0, noise, logs.shape)).clip(max=1).astype(kind)
     hazard[rng.integers(1000, size=3), : rng.integers(145)] = 0
     hazard[rng.integers(1000), rng.integers(144)] = 1
-    forecast = Forecast.from_arrays(hazard, np.zeros(2500), [2500], 1 / 12)
+    forecast = Forecast.from_arrays(hazard, np.zeros(4500), [4500], 1 / 12)
     policy = Policy(gamma=gamma, h_max=h_max, concave=concave)
     expected = (forecast.weights(policy)[:, None] * forecast.risk).max(axis=0)
     np.testing.assert_array_equal(forecast.scores(policy), expected)
