@@ -13,7 +13,7 @@ from tests.browser.replay import PolicyPage, Replay
 # What shows that each page is drawn.
 PAGES = {
     "Alarm policy": '[data-is="tradeOffPlot"] > canvas',
-    "Models": '[data-testid="stPlotlyChart"] .point',
+    "Models": ".live.chart .point",
     "Your data": '[data-testid="stFileUploader"]',
     "Cardiac arrest": ".outcome canvas",
     "Cardiac arrest models": ".charts canvas",

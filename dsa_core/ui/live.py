@@ -45,6 +45,11 @@ def live_view(name: str, answer: Callable[[Message | None], Message]) -> None:
     exchange()
 
 
+def chart(key: str, figure: Message) -> None:
+    """Draw a figure as the live views do. `st.plotly_chart` would load a second copy of Plotly."""
+    _component()(key=key, data={"where": _where() | {"view": "chart"}, "seq": 0, "answer": figure})
+
+
 def preload() -> None:
     """Have the browser load Plotly now, while Python is still busy with what it will draw."""
     _component()(key="preload", data={"where": _where()})

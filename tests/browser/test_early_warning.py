@@ -205,10 +205,10 @@ def test_what_if_lays_the_models_response_over_the_original(page, app):
     np.testing.assert_allclose(drawn, curves, rtol=1e-3)
     expect(replay.part("risk")).to_have_text(original)
     expect(replay.part("editNote")).to_contain_text("not a treatment effect")
-    replay.type("Threshold", 0.03)
+    replay.type("Threshold", 0.005)
     replay.settle()
     edited = what_if(review, *moment, "lactate 1.9, MAP 68")
-    alarms = edited.as_dict(review.model.policy.replace(threshold=0.03))["edited"]["alarm_times"]
+    alarms = edited.as_dict(review.model.policy.replace(threshold=0.005))["edited"]["alarm_times"]
     assert replay.drawn("alarmsPlot", "plot.data.at(-1).y.length") == len(alarms) > 0
     replay = Replay(page, page.url)
     expect(replay.part("edited")).to_contain_text(f"{expected['edited']['risk']:.1%} risk")

@@ -121,7 +121,7 @@ def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, best):
     assert devices.choose("auto").type == best
 
 
-@pytest.mark.parametrize(("name", "floor"), [("circulatory", 0.45), ("sepsis", 0.05)])
+@pytest.mark.parametrize(("name", "floor"), [("circulatory", 0.5), ("sepsis", 0.05)])
 def test_a_shipped_model_does_what_its_card_says(request, name, floor):
     shipped = Model.load(name)
     unseen = shipped.stays_of(request.getfixturevalue(f"{name}_2019"))
@@ -132,3 +132,14 @@ def test_a_shipped_model_does_what_its_card_says(request, name, floor):
     assert (metrics.stays, metrics.events) == (claimed["stays"], claimed["events"])
     assert metrics.event_auprc == pytest.approx(claimed["event_auprc"], abs=1e-3)
     assert metrics.event_auprc >= floor
+
+
+def test_the_challenges_model_reports_the_utility_on_its_card(dsa, test_data, tmp_path):
+    source, cohort = test_data / "data/physionet2019", tmp_path / "challenge"
+    dsa("import", "physionet2019", source, "--task", "sepsis-challenge", "--out", cohort)
+    result = dsa.json("evaluate", "sepsis-challenge", cohort)
+    claimed = Model.load("sepsis-challenge").card.data[0].test
+    for name in ("events", "event_auprc", "utility", "utility_threshold"):
+        assert result[name] == pytest.approx(claimed[name], abs=1e-3)
+    # A utility above 0.46 would suggest a leak.
+    assert 0.38 < result["utility"] < 0.46

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 from dsa_core import Settings
 from dsa_core.cohorts.tasks import CIRCULATORY
-from dsa_core.survival.examples import Batch
+from dsa_core.survival.batches import Batch
 from dsa_core.survival.losses import objective_loss
 from dsa_core.survival.targets import Targets, observed_horizons
 from dsa_core.timeline import NEVER, Events, Timeline
@@ -47,11 +47,8 @@ def test_the_loss_is_the_negative_log_likelihood_even_at_extreme_logits():
     targets = Targets(Settings(objective="survival"), TASK, H)
 
     def loss(logits, distance, observed):
-        return float(
-            objective_loss(
-                logits, Batch(None, torch.tensor(distance), torch.tensor(observed), None), targets
-            )
-        )
+        batch = Batch(None, *map(torch.tensor, (1.0, distance, observed)), None, None, None)
+        return float(objective_loss(logits, batch, targets))
 
     assert loss(hazard.logit(), 3, H) == pytest.approx(-np.log(0.9 * 0.8 * 0.3))
     assert loss(hazard.logit(), NEVER, 2) == pytest.approx(-np.log(0.9 * 0.8))

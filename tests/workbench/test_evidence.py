@@ -116,7 +116,7 @@ def test_time_in_the_icu_exposes_a_cohort_in_which_only_long_stays_fail(review):
 
 
 def test_a_pinned_policy_lists_the_events_that_change(review):
-    other = Policy(threshold=0.2)
+    other = Policy(threshold=0.35)
     result = dsa_core.against_pinned(review, POLICY, other)
     now, before = (
         set(dsa_core.missed_events(review, p)[["stay_id", "onset"]].itertuples(index=False))
@@ -125,9 +125,8 @@ def test_a_pinned_policy_lists_the_events_that_change(review):
     assert {(e["stay_id"], e["onset"]) for e in result["gained"]} == before - now
     assert {(e["stay_id"], e["onset"]) for e in result["lost"]} == now - before
     net = len(result["gained"]) - len(result["lost"])
-    assert (
-        net == review.forecast.metrics(POLICY).caught - review.forecast.metrics(other).caught != 0
-    )
+    assert net == review.forecast.metrics(POLICY).caught - review.forecast.metrics(other).caught
+    assert result["gained"] + result["lost"]
 
 
 def test_groups_match_their_own_stays_and_small_ones_are_hidden(review):

@@ -8,7 +8,7 @@ import streamlit as st
 from dsa_core.study.record import LABELS, PRIORITY
 from dsa_core.study.summary import Estimate
 from dsa_core.survival.card import Calibration
-from dsa_core.ui.live import Message
+from dsa_core.ui.live import Message, chart
 from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis
 from dsa_core.ui.traces import DASHED, DOTTED, band, framed, line
 
@@ -29,9 +29,8 @@ def draw(title: str, figure: Message) -> None:
     if not figure["data"]:
         st.caption("The runs that it needs are not in this study.")
         return
-    # Plotly would otherwise offer to upload the chart.
-    config = {"displayModeBar": False, "showSendToCloud": False}
-    st.plotly_chart(figure, config=config, height=300, key=title)
+    # Streamlit refuses some characters in a key, and a title may hold a user's text.
+    chart(f"chart-{title.encode().hex()}", figure)
 
 
 def calibration_by_horizon(calibration: Calibration) -> Message:
@@ -103,4 +102,5 @@ def _figure(data: list[Message], across: Message, upright: Message) -> Message:
     for each in (across, upright):
         each["title"]["standoff"] = 12
     legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}}
+    across["automargin"] = upright["automargin"] = True
     return {"data": data, "layout": framed(across, upright, showlegend=True, legend=legend)}
