@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from dsa_core.workbench.tuning import tune_policy as tune_policy
     from dsa_core.workbench.what_if import what_if as what_if
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Cohort": "cohorts.cohort",

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from dsa_core.numerals import DASH, counted
 from dsa_core.study.record import LABELS, PRIORITY, RECALLS, VARIANTS, Run, Study
@@ -26,6 +25,8 @@ def estimate(values: Sequence[float]) -> Estimate | None:
     >>> [round(part, 2) for part in estimate([1, 2, 3])]
     [2.0, 2.48, 3]
     """
+    from scipy.special import stdtrit
+
     if not (seeds := len(values)):
         return None
     margin = (
