@@ -11,10 +11,14 @@ def test_a_card_shows_its_test_figures_and_says_when_they_are_simulated(page, ap
     expect(page.get_by_test_id("stMetric").first).to_contain_text(f"{data.test['event_auprc']:.3f}")
     expect(page.locator(".js-plotly-plot").first.locator(".point")).to_have_count(2 * 12)
     expect(page.get_by_text("Simulated patients")).to_have_count(0)
+    page.get_by_text("the commands that rebuild it").click()
+    expect(page.get_by_text("dsa train circulatory-2019")).to_be_visible()
     choose(page, "Model", "decompensation")
     expect(page.get_by_text("Simulated patients")).to_be_visible()
     choose(page, "Model", "sepsis-lightgbm")
     expect(page.get_by_text("Gradient-boosted trees")).to_be_visible()
+    page.get_by_role("button", name="Compare all models").click()
+    expect(page.get_by_test_id("stPopoverBody").get_by_test_id("stDataFrame")).to_be_visible()
 
 
 def test_a_study_shows_its_tables_and_figures(page, app):

@@ -1,12 +1,9 @@
 """Each model's card."""
 
-from pathlib import Path
-
 import pandas as pd
 import streamlit as st
 
 from dsa_core.alarms.policy import Policy
-from dsa_core.errors import InputError
 from dsa_core.locations import MODELS
 from dsa_core.numerals import DASH
 from dsa_core.survival.card import Card, Data
@@ -31,18 +28,17 @@ def show_cards() -> None:
     known = MODELS.known()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Model", list(known), width=320)
-        with st.popover("Compare all models"):
-            st.dataframe(_overview(known), hide_index=True, width=960, height="content")
+        if (overview := st.popover("Compare all models", on_change="rerun")).open:
+            overview.dataframe(_overview(), hide_index=True, width=960, height="content")
     if name:
         _show_card(Card.of(known[name]))
 
 
-def _overview(known: dict[str, Path]) -> pd.DataFrame:
+def _overview() -> pd.DataFrame:
     rows = []
-    for name, folder in known.items():
-        try:
-            card = Card.of(folder)
-        except InputError:
+    cards = MODELS.described(Card.of)
+    for name in MODELS.known():
+        if not (card := cards.get(name)):
             rows.append({"Model": name, "Test stays of": "its card cannot be read"})
             continue
         for data in card.data:
@@ -76,7 +72,10 @@ def _show_card(card: Card) -> None:
             horizontal=True,
         )
     _show_test(card, card.data[chosen])
-    with st.expander("Data, inputs, and the commands that rebuild it"):
+    details = st.expander("Data, inputs, and the commands that rebuild it", on_change="rerun")
+    if not details.open:
+        return
+    with details:
         counts = [
             {
                 "Source": data.source,
