@@ -25,6 +25,7 @@ from dsa_core.survival.trees import Trees
 from dsa_core.timeline import Ints
 
 _BATCH_STEPS = {"cpu": 16_384, "cuda": 262_144, "mps": 65_536}
+_LEAST_BATCH_STEPS = 2048
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,10 @@ class Networks:
                 output[steps[real]] = total.div_(len(members)).cpu().numpy()[real]
 
         run = partial(Room(timeline.lengths).run, work=fill)
+        # A few stays of very different lengths would be mostly padding in one batch.
+        steps = min(_BATCH_STEPS[chosen.type], max(timeline.steps // 4, _LEAST_BATCH_STEPS))
         with torch.no_grad(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            for stays in by_length(timeline.lengths, _BATCH_STEPS[chosen.type]):
+            for stays in by_length(timeline.lengths, steps):
                 run(stays)
         return output
 
