@@ -4,20 +4,22 @@ import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from dsa_core.workbench.review import Review
+if TYPE_CHECKING:
+    from dsa_core.workbench.review import Review
 
 # Beyond this many, or this much, reviews live only while a visitor has them open.
 _MOST_KEPT, _MOST_BYTES = 4, 500_000_000
 
-_alive: WeakValueDictionary[Hashable, Review] = WeakValueDictionary()
-_recent: OrderedDict[Hashable, Review] = OrderedDict()
+_alive: WeakValueDictionary[Hashable, "Review"] = WeakValueDictionary()
+_recent: OrderedDict[Hashable, "Review"] = OrderedDict()
 _opening: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
 _bookkeeping = threading.Lock()
 
 
-def shared_review(key: Hashable, open_review: Callable[[], Review]) -> Review:
+def shared_review(key: Hashable, open_review: Callable[[], "Review"]) -> "Review":
     """Visitors who ask for the same at once wait for one run of the model."""
     with _bookkeeping:
         turn = _opening.setdefault(key, threading.Semaphore())
@@ -33,6 +35,12 @@ def shared_review(key: Hashable, open_review: Callable[[], Review]) -> Review:
         _recent.move_to_end(key)
         _trim(keep=1)
     return review
+
+
+def forget_reviews() -> None:
+    """Keep none but those that a visitor has open."""
+    with _bookkeeping:
+        _recent.clear()
 
 
 def _trim(keep: int) -> None:

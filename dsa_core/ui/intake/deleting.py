@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from dsa_core.ui.icu.reviews import forget_reviews
 from dsa_core.ui.shell import plain
 
 
@@ -13,6 +14,6 @@ def delete_button(name: str, delete: Callable[[], object]) -> None:
         if st.button("Delete for good", key=f"really delete {name}"):
             delete()
             # No model's forecast of it is to linger in memory either.
-            st.cache_resource.clear()
+            forget_reviews()
             st.session_state.pop("view", None)
             st.rerun()
