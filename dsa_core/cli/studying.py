@@ -42,16 +42,11 @@ def study(
     from dsa_core.study import summary
     from dsa_core.study.record import STUDIES, VARIANTS
     from dsa_core.study.running import run_study
-    from dsa_core.survival.settings import settings_for
+    from dsa_core.survival.settings import as_options, settings_for
 
     stays = Cohort.load(cohort)
     folder = STUDIES.destination(out or f"{stays.name}-study")
-    given = {name: value for name in _RECORDED if (value := context.params[name]) is not None}
-    words = [
-        word
-        for name, value in given.items()
-        for word in (f"--{name.replace('_', '-')}", str(value))
-    ]
+    words = as_options({name: context.params[name] for name in _RECORDED})
     making = f"{stays.description.command} --out {shlex.quote(stays.name)}"
     with progress_bar() as progress:
         result = run_study(

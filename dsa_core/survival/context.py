@@ -45,14 +45,18 @@ class NearRule:
         values: Mapping[str, Floats],
         timeline: Timeline,
     ) -> None:
-        self.rule, self.spreads, self.timeline = rule, spreads, timeline
+        self.rule, self.timeline = rule, timeline
         self.standings = {each: each.standing(values, timeline) for each in rule.criteria}
+        self.margins = {
+            each: (standing.latest - each.limit) / spreads[each.variable]
+            for each, standing in self.standings.items()
+        }
         self.met = np.all([standing.met for standing in self.standings.values()], axis=0)
 
     def channels(self, detailed: bool) -> Channels:
         """Ranks alone blur the limits and the ages that define the event."""
         for criterion, standing in self.standings.items():
-            margin = np.nan_to_num(self._margin(criterion))
+            margin = np.nan_to_num(self.margins[criterion])
             yield from (standing.beyond, standing.met, standing.beyond & (standing.steps_left > 0))
             yield standing.met * (standing.steps_left + 1) / (self._hold(criterion) + 1)
             yield from (np.tanh(2 * margin), np.tanh(6 * margin), self._recently(standing.met))
@@ -84,13 +88,9 @@ class NearRule:
                 decay = np.exp(-timeline.step_hours / hours)
                 yield 1.5 * _recent_share(beyond, age == 0, timeline.lengths, decay)
 
-    def _margin(self, criterion: Criterion) -> Floats:
-        latest = self.standings[criterion].latest
-        return (latest - criterion.limit) / self.spreads[criterion.variable]
-
     def _excess(self, criterion: Criterion, loosened: float) -> Floats:
         """How far the latest value lies beyond the loosened limit. NaN before the first."""
-        return self._margin(criterion) * (1 if criterion.above else -1) + loosened
+        return self.margins[criterion] * (1 if criterion.above else -1) + loosened
 
     def _met(self, criterion: Criterion, loosened: float) -> Flags:
         held = self.standings[criterion].steps_left >= 0
