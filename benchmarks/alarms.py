@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.timing import Scoreboard, median_ms
 from dsa_core import Forecast, Policy
-from dsa_core.parallel import in_parts
+from dsa_core.support.parallel import in_parts
 
 STEP_HOURS = 5 / 60
 

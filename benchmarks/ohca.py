@@ -13,7 +13,6 @@ import lightgbm as lgb
 import numpy as np
 
 from benchmarks.timing import Scoreboard, median_ms
-from dsa_core.locations import ROOT
 from dsa_core.ohca.assessment import assess
 from dsa_core.ohca.encoding import Encoding
 from dsa_core.ohca.model import Model
@@ -25,6 +24,7 @@ from dsa_core.ohca.settings import Settings
 from dsa_core.ohca.simulated_files import write_simulation
 from dsa_core.ohca.simulator import simulate
 from dsa_core.ohca.training import train
+from dsa_core.support.stores import ROOT
 
 PATIENT = ROOT / "data_samples" / "ohca" / "patient-shockable.json"
 

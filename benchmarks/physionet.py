@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.timing import Scoreboard, measure
 from dsa_core import Cohort
-from dsa_core.cohorts.sources.files import find_files
+from dsa_core.data.sources.files import find_files
 
 ALL_STAYS = 40_336
 

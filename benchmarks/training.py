@@ -14,12 +14,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 
 from benchmarks.timing import Scoreboard
 from dsa_core import Cohort
-from dsa_core.cohorts.simulator import simulate_cohort
-from dsa_core.survival import devices
-from dsa_core.survival.examples import Examples
-from dsa_core.survival.features import Encoder
-from dsa_core.survival.settings import settings_for
-from dsa_core.survival.training import Trainer
+from dsa_core.data.simulator import simulate_cohort
+from dsa_core.models.features import Encoder
+from dsa_core.models.predictors.network import devices
+from dsa_core.models.predictors.network.dataset import Dataset
+from dsa_core.models.predictors.network.optimisation import Trainer
+from dsa_core.models.settings import settings_for
 
 DENSE_BATCHES = 3
 
@@ -38,49 +38,49 @@ def steps_a_second(update, batches, lengths):
     return sum(lengths[stays].sum() for stays in batches) / (now() - start)
 
 
-def papers_way(examples, settings):
+def papers_way(dataset, settings):
     """Every padded batch costs the same, so a few are timed and credited with the mean stay."""
-    trainer, rng = Trainer(examples, settings), np.random.default_rng(0)
-    stays, longest = np.flatnonzero(examples.lengths), examples.longest
+    trainer, rng = Trainer(dataset, settings), np.random.default_rng(0)
+    stays, longest = np.flatnonzero(dataset.lengths), dataset.longest
     stored = {}
     for _ in range(DENSE_BATCHES):
         chosen = tuple(rng.choice(stays, settings.batch_stays, replace=False))
-        batch = examples.take(np.array(chosen))
+        batch = dataset.take(np.array(chosen))
         dense = batch.features, *trainer.targets(batch.distance, batch.observed)
         padding = 0, 0, 0, longest - batch.weight.shape[1]
         stored[chosen] = [torch.nn.functional.pad(part, padding).cpu() for part in dense]
 
     def update(chosen):
-        features, target, weight = (part.to(examples.device) for part in stored[tuple(chosen)])
+        features, target, weight = (part.to(dataset.device) for part in stored[tuple(chosen)])
         trainer.loss.zero_grad()
         penalty = settings.l1 * trainer.network.embedding.weight.abs().mean()
         (cross_entropy(trainer.network(features), target, weight) + penalty).backward()
         trainer.step()
 
-    mean = np.full(len(examples.lengths), examples.lengths[stays].mean())
+    mean = np.full(len(dataset.lengths), dataset.lengths[stays].mean())
     return steps_a_second(update, [list(chosen) for chosen in stored], mean)
 
 
-def our_way(examples, settings):
+def our_way(dataset, settings):
     """One whole epoch."""
-    batches = examples.batches(settings, np.random.default_rng(0))
-    return steps_a_second(Trainer(examples, settings).update, batches, examples.lengths)
+    batches = dataset.batches(settings, np.random.default_rng(0))
+    return steps_a_second(Trainer(dataset, settings).update, batches, dataset.lengths)
 
 
 def main(name=None, device="auto"):
     cohort = Cohort.load(name) if name else simulate_cohort("circulatory-5min", 1000)
     chosen, settings = devices.choose(device), settings_for(cohort.task, "paper")
-    examples = Examples([cohort], Encoder.fit([cohort], settings.detailed_inputs), settings, chosen)
+    dataset = Dataset([cohort], Encoder.fit([cohort], settings.detailed_inputs), settings, chosen)
     print(
         f"{cohort.description.source}, {cohort.timeline.steps:,} steps, {devices.describe(chosen)}"
     )
-    board, paper = Scoreboard(), ("the paper's way", papers_way(examples, settings) / 1000)
+    board, paper = Scoreboard(), ("the paper's way", papers_way(dataset, settings) / 1000)
     board.add("Padded to the longest, dense targets", paper[1], "k/s")
     board.add(
-        "By length, targets looked up", our_way(examples, settings) / 1000, "k/s", paper, at_least=5
+        "By length, targets looked up", our_way(dataset, settings) / 1000, "k/s", paper, at_least=5
     )
     mixed = settings.model_copy(update={"mixed_precision": True})
-    board.add("The same in mixed precision", our_way(examples, mixed) / 1000, "k/s", paper)
+    board.add("The same in mixed precision", our_way(dataset, mixed) / 1000, "k/s", paper)
     board.finish()
 
 

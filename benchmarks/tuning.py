@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.alarms import numpy_auprc, simulated_forecast
 from benchmarks.timing import Scoreboard, median_ms
 from dsa_core import Limits, Lock, Policy, Unit, search
-from dsa_core.alarms.intervals import estimates
+from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.counts import Counts
 from dsa_core.alarms.search import shapes
-from dsa_core.alarms.tally import Tally
 
 
 def main(steps=300_000):
@@ -41,7 +41,7 @@ def main(steps=300_000):
             held = median_ms(lambda i, lock=lock, update=update: update(i, lock))
             board.add(f"  holding {figure}", held, "ms", free, at_most=2.5)
 
-    tally = Tally.by_stay(forecast.windows, forecast.alarms(base))
+    tally = Counts.by_stay(forecast.windows, forecast.alarms(base))
     patients = np.arange(forecast.timeline.stays)
     intervals = median_ms(lambda i: estimates([tally, tally], patients, Unit()), 3)
     board.add(f"Paired intervals on {len(patients):,} patients", intervals, "ms")

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.floating]

@@ -10,7 +10,7 @@ with page():
     # These bring in PyTorch, which takes a second that the browser can use.
     from dsa_core.ui.icu.pickers import choose_review
     from dsa_core.ui.icu.view import current_view
-    from dsa_core.ui.policy.answers import answer
+    from dsa_core.ui.workbench.answers import answer
 
     view = current_view()
     live_view("workbench", partial(answer, choose_review(view), view))

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from dsa_core.ui.intake.cohorts import show_cohorts
-from dsa_core.ui.intake.importing import show_import
-from dsa_core.ui.intake.training import show_training
 from dsa_core.ui.shell import page, show_tabs
+from dsa_core.ui.your_data.cohorts import show_cohorts
+from dsa_core.ui.your_data.importing import show_import
+from dsa_core.ui.your_data.training import show_training
 
 with page():
     if imported := st.session_state.pop("just imported", None):

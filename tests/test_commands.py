@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from dsa_core import Cohort, Model
-from dsa_core.locations import MODELS
-from tests.cohorts.test_physionet import write_2019
+from dsa_core.support.stores import MODELS
+from tests.data.test_physionet import write_2019
 
 SAMPLE = "mimic-iv-demo"
 

@@ -11,13 +11,13 @@ PAGES = {"streamlit", "plotly", "dsa_core.ui"}
 @pytest.mark.parametrize(
     ("package", "forbidden"),
     [
-        ("alarms", PAGES | {"torch", "pandas", "dsa_core.cohorts", "dsa_core.survival"}),
-        ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.survival"}),
+        ("alarms", PAGES | {"torch", "pandas", "dsa_core.data", "dsa_core.models"}),
+        ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.models"}),
         ("survival", PAGES | {"lightgbm", "dsa_core.ohca"}),
         ("workbench", PAGES | {"lightgbm", "dsa_core.ohca"}),
         ("intake", PAGES | {"dsa_core.workbench", "dsa_core.ohca"}),
         ("study", PAGES | {"lightgbm", "distributed", "dsa_core.ohca"}),
-        ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.cohorts", "dsa_core.survival"}),
+        ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.data", "dsa_core.models"}),
         ("cli", PAGES | {"torch"}),
     ],
 )

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from dsa_core import Cohort, Model, Policy, fit
-from dsa_core.study.record import Study
-from dsa_core.survival.settings import fine_tuning, settings_for
+from dsa_core.models.settings import fine_tuning, settings_for
+from dsa_core.study.results import Study
 
 FORMAT_1 = Path(__file__).with_name("released") / "format-1"
 

@@ -1,8 +1,8 @@
 import pytest
 
 from dsa_core import InputError, Policy
-from dsa_core.locations import MODELS
-from dsa_core.storage import writing
+from dsa_core.support.stores import MODELS
+from dsa_core.support.writing import writing
 
 
 def store(folder, text, overwrite=False, fail=False):

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dsa_core.alarms._weighting import Weighting
 from dsa_core.alarms.metrics import Curve, Metrics
 from dsa_core.alarms.policy import Policy, Priority, weights
-from dsa_core.alarms.risk import risk_of
 from dsa_core.alarms.scoring import Alarms, Scoring, Windows
-from dsa_core.alarms.weighting import Weighting
-from dsa_core.errors import InputError
+from dsa_core.curves import risk_of
+from dsa_core.support.errors import InputError
 from dsa_core.timeline import Events, Floats, Ints, Timeline
 
 _SCORES_KEPT = 5_000_000

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.metrics import Curve
 from dsa_core.alarms.scoring import Windows
-from dsa_core.alarms.tally import Unit
-from dsa_core.storage import Record
+from dsa_core.support.storage import Frozen
 from dsa_core.timeline import Floats
 
 # By limit: the figure that it bounds.
@@ -36,7 +36,7 @@ class Choice(NamedTuple):
         return self.shortfall, -self.merit, self.alarms
 
 
-class Limits(Record):
+class Limits(Frozen):
     """Shares lie between 0 and 1. A day is a patient's, and a shift is the whole unit's."""
 
     max_alarms_per_shift: float | None = Field(None, gt=0)

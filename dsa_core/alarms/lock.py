@@ -8,15 +8,15 @@ from pydantic import Field, model_validator
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.metrics import Curve
 from dsa_core.alarms.policy import Policy
-from dsa_core.errors import InputError, checking
-from dsa_core.storage import Record
+from dsa_core.support.errors import InputError, checking
+from dsa_core.support.storage import Frozen
 
 Held = Literal["alarms_per_day", "event_recall", "alarm_precision"]
 # A value that was read off one policy must be reached by that policy, whatever rounding did.
 _SLACK = 1e-9
 
 
-class Lock(Record):
+class Lock(Frozen):
     """Alarms are held at or just under `value`. Recall and precision are held at or just over."""
 
     figure: Held

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from dsa_core.errors import InputError
-from dsa_core.storage import Document, writing
+from dsa_core.support.errors import InputError
+from dsa_core.support.storage import Document
+from dsa_core.support.writing import writing
 from dsa_core.timeline import (
     LONGEST_STAY_HOURS,
     SAME_TIME_HOURS,

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from dsa_core.alarms.counts import WARD_FIGURES, Counts, Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.metrics import Metrics
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import WARD_FIGURES, Tally, Unit
 from dsa_core.alarms.utility import utility
 
 PRECISIONS = (0.6, 0.7, 0.8)
@@ -39,6 +39,6 @@ def ward_report(forecast: Forecast, policy: Policy, unit: Unit) -> dict[str, Any
     """The workload in a unit's terms, with the counts behind it. None without a threshold."""
     if policy.threshold is None:
         return None
-    figures = Tally.by_stay(forecast.windows, forecast.alarms(policy)).figures(unit)
+    figures = Counts.by_stay(forecast.windows, forecast.alarms(policy)).figures(unit)
     kept = (*WARD_FIGURES, "alarmed_stays", "caught")
     return unit.model_dump() | {name: figures[name] for name in kept}

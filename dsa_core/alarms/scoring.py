@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dsa_core.alarms import kernels
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.metrics import Curve, Metrics, ratio, shortest_decimal
-from dsa_core.errors import InputError
-from dsa_core.parallel import in_parts
+from dsa_core.support.errors import InputError
+from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Floats, Ints, Timeline
 
 _CURVES_KEPT = 16

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.limits import Choice, Limits
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import Unit
-from dsa_core.errors import InputError, checking
-from dsa_core.parallel import CORES
-from dsa_core.progress import Progress, silent
+from dsa_core.support.errors import InputError, checking
+from dsa_core.support.parallel import CORES
+from dsa_core.support.progress import Progress, silent
 from dsa_core.timeline import SAME_TIME_HOURS
 
 GAMMAS = (

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 _GAMMAS = (0, 0.05, 0.1, 0.2, 0.5, 1, 2)
 _H_MAX_IN_HORIZONS = (0.5, 1, 2, 4)

@@ -17,7 +17,7 @@ from dsa_core.cli import (
     training,
     tuning,
 )
-from dsa_core.errors import InputError
+from dsa_core.support.errors import USER_ERRORS, error_text
 
 app = typer.Typer(
     name="dsa",
@@ -46,9 +46,5 @@ def main() -> None:
     """Run the command, and turn what the user can mend into one line on standard error."""
     try:
         app(prog_name="dsa")
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
-        )
+    except USER_ERRORS as error:
+        sys.exit(f"Error: {error_text(error)}")

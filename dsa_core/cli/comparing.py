@@ -15,8 +15,15 @@ from dsa_core.cli.policy_options import (
     unit_of,
     with_policy,
 )
-from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
-from dsa_core.cli.workbench_printing import print_section
+from dsa_core.cli.terminal import (
+    AsJson,
+    Overwrite,
+    note,
+    print_json,
+    print_section,
+    print_table,
+    progress_bar,
+)
 
 if TYPE_CHECKING:
     from dsa_core.alarms.policy import Policy
@@ -38,8 +45,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show a policy's workload with intervals, beside comparators, by lead time and by group."""
-    from dsa_core.numerals import percent
-    from dsa_core.wording import policy_in_words, unit_in_words
+    from dsa_core.reporting.metrics import policy_in_words, unit_in_words
+    from dsa_core.support.numerals import percent
     from dsa_core.workbench import tables
     from dsa_core.workbench.comparing import against_pinned, comparators
     from dsa_core.workbench.subgroups import subgroups
@@ -97,8 +104,8 @@ def record(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the one-page decision record for a policy. It holds no patient-level data."""
-    from dsa_core.storage import check_free
-    from dsa_core.workbench.record import decision_record, save_record
+    from dsa_core.support.writing import check_free
+    from dsa_core.workbench.decision_record import decision_record, save_record
 
     check_free(out, overwrite)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)

@@ -8,7 +8,7 @@ import typer
 from dsa_core.cli.options import Device
 from dsa_core.cli.policy_options import Beds, Occupancy, PolicyOptions, Split, unit_of, with_policy
 from dsa_core.cli.terminal import AsJson, note, print_json, print_table
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 
 def _files(text: str) -> Any:
@@ -32,8 +32,8 @@ def evaluate(
     """Judge an alarm policy on a model's or a file's scores."""
     from dsa_core.alarms.policy import Policy
     from dsa_core.alarms.report import report, ward_report
-    from dsa_core.score_files import read_forecast
-    from dsa_core.wording import figures, unit_in_words
+    from dsa_core.reporting.metrics import figures, unit_in_words
+    from dsa_core.workbench.score_files import read_forecast
 
     unit = unit_of(beds, occupancy)
     if model and cohort and not (scores or events) and horizon is None:
@@ -65,8 +65,8 @@ def evaluate(
 
 def print_report(result: dict[str, Any], horizon_hours: float) -> None:
     from dsa_core.alarms.policy import Policy
-    from dsa_core.numerals import DASH, percent
-    from dsa_core.wording import figures, policy_in_words, uncounted_in_words
+    from dsa_core.reporting.metrics import figures, policy_in_words, uncounted_in_words
+    from dsa_core.support.numerals import DASH, percent
 
     policy = Policy(**result["policy"])
     typer.echo(f"Policy: {policy_in_words(policy)}")

@@ -8,10 +8,10 @@ import typer
 
 from dsa_core.cli.options import Destination
 from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
-from dsa_core.errors import InputError, checking
+from dsa_core.support.errors import InputError, checking
 
 if TYPE_CHECKING:
-    from dsa_core.cohorts.mapping import Mapping
+    from dsa_core.data.mapping import Mapping
 
 
 def _own(text: str, *names: str, metavar: str | None = None) -> Any:
@@ -73,15 +73,13 @@ def import_(
     yes: Annotated[bool, _own("Do not ask to confirm the matches.", "--yes")] = False,
 ) -> None:
     """Turn ICU records, or somebody's scores, into a cohort."""
-    from dsa_core.cohorts.importing import Import
-    from dsa_core.cohorts.mapping import Mapping
-    from dsa_core.cohorts.variables import label_of
-    from dsa_core.intake.report import counts_in_words, import_report
-    from dsa_core.locations import COHORTS
-    from dsa_core.storage import check_free
+    from dsa_core.data.importing import Import
+    from dsa_core.data.mapping import Mapping
+    from dsa_core.data.variables import label_of
+    from dsa_core.reporting.imports import counts_in_words, import_report
+    from dsa_core.support.stores import COHORTS
 
-    folder = COHORTS.destination(out)
-    check_free(folder, overwrite, COHORTS.marker)
+    folder = COHORTS.destination(out, overwrite)
     said = {"date_order": date_order, "timezone": timezone, "time_unit": time_unit, "event": event}
     with checking("Option"):
         given = Mapping.model_validate(said | {"names": _pairs(names), "units": _pairs(units)})
@@ -113,7 +111,7 @@ def _pairs(given: list[str] | None) -> dict[str, str]:
 
 
 def _confirm(matches: "Mapping", ask: bool) -> None:
-    from dsa_core.cohorts.mapping import IGNORE
+    from dsa_core.data.mapping import IGNORE
 
     left_out = [name for name, meaning in matches.names.items() if meaning == IGNORE]
     note("\n".join(f"  {name} → {to}" for name, to in matches.names.items() if to != IGNORE))

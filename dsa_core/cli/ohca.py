@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dsa_core.cli.terminal import AsJson, Overwrite, Seed, note, print_json, progress_bar
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 app = typer.Typer(
     help="Out-of-hospital cardiac arrest: the odds by minute of CPR.", no_args_is_help=True
@@ -50,11 +50,9 @@ def train(
     from dsa_core.cli import ohca_printing as printing
     from dsa_core.ohca.registry import read_registry
     from dsa_core.ohca.settings import Settings
-    from dsa_core.ohca.shelf import MODELS
-    from dsa_core.storage import check_free
+    from dsa_core.ohca.store import MODELS
 
-    folder = MODELS.destination(out)
-    check_free(folder, overwrite, MODELS.marker)
+    folder = MODELS.destination(out, overwrite)
     included = read_registry(registry, columns, keep_incomplete)
     for remark in included.remarks():
         note(remark)
@@ -81,7 +79,7 @@ def show(
 ) -> None:
     """Print a model's card and its scores."""
     from dsa_core.cli import ohca_printing as printing
-    from dsa_core.ohca.shelf import MODELS, read_card, read_evaluation
+    from dsa_core.ohca.store import MODELS, read_card, read_evaluation
 
     folder = MODELS.find(model)
     card = read_card(folder)

@@ -4,12 +4,12 @@ import pandas as pd
 from typer import echo
 
 from dsa_core.cli.terminal import print_json, print_table
-from dsa_core.numerals import DASH
 from dsa_core.ohca import cautions, report
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.findings import CLOCK, Assessment
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.wording import frequency, frequency_range, peers_sentence
+from dsa_core.support.numerals import DASH
 
 _LISTED_PATIENTS = 50
 

@@ -6,9 +6,8 @@ import typer
 
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import PolicyOptions, policy_for, with_policy
-from dsa_core.cli.terminal import AsJson, Seed, note, print_json, print_table
-from dsa_core.cli.workbench_printing import print_section
-from dsa_core.errors import InputError
+from dsa_core.cli.terminal import AsJson, Seed, note, print_json, print_section, print_table
+from dsa_core.support.errors import InputError
 
 StayId = Annotated[str, typer.Option(help="The stay's id.")]
 Time = Annotated[float, typer.Option(help="Hours since ICU admission.")]
@@ -60,7 +59,7 @@ def what_if(
 
 
 def _column(outlook: dict[str, Any]) -> list[str]:
-    from dsa_core.numerals import DASH, percent
+    from dsa_core.support.numerals import DASH, percent
 
     return [
         DASH if outlook["risk"] is None else percent(outlook["risk"]),

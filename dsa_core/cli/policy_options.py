@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dsa_core.cli.terminal import note, progress_bar
-from dsa_core.errors import InputError, checking
+from dsa_core.support.errors import InputError, checking
 
 if TYPE_CHECKING:
+    from dsa_core.alarms.counts import Unit
     from dsa_core.alarms.forecast import Forecast
     from dsa_core.alarms.policy import Policy
-    from dsa_core.alarms.tally import Unit
     from dsa_core.workbench.review import Review
 
 Split = Annotated[str, typer.Option(help="unseen (by the model), all, train, validation or test.")]
@@ -108,7 +108,7 @@ def with_policy(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def unit_of(beds: int, occupancy: float) -> "Unit":
-    from dsa_core.alarms.tally import Unit
+    from dsa_core.alarms.counts import Unit
 
     with checking("Unit (occupancy is a share, such as 0.85)"):
         return Unit(beds=beds, occupancy=occupancy)

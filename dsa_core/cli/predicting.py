@@ -18,12 +18,12 @@ def predict(
     overwrite: Overwrite = False,
 ) -> None:
     """Write the hazards, or the single score, for every step of every stay."""
-    from dsa_core.cohorts.cohort import Cohort
-    from dsa_core.errors import InputError
-    from dsa_core.intake.shift import input_shifts, shift_notes
-    from dsa_core.score_files import events_frame, scores_frame
-    from dsa_core.survival.own_score import open_model
+    from dsa_core.data.cohort import Cohort
+    from dsa_core.models.predictors.score import open_model
+    from dsa_core.support.errors import InputError
     from dsa_core.tables import check_table_path, write_pieces, write_table
+    from dsa_core.workbench.score_files import events_frame, scores_frame
+    from dsa_core.workbench.shift import input_shifts, shift_notes
 
     check_table_path(out, overwrite)
     stays = Cohort.load(cohort)

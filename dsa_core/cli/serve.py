@@ -15,7 +15,7 @@ def serve(
     """Start the dashboard, on this machine only."""
     from streamlit.web.cli import main
 
-    from dsa_core.locations import ROOT, home
+    from dsa_core.support.stores import ROOT, home
 
     # Streamlit reads its safe settings from the folder it starts in.
     os.environ["DSA_HOME"] = str(home().resolve())

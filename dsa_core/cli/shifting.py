@@ -10,8 +10,8 @@ def shift(
     model: ModelName, cohort: CohortName, device: Device = "auto", as_json: AsJson = False
 ) -> None:
     """Show how a cohort's inputs, and the model's calibration on it, differ from training."""
-    from dsa_core.intake.shift import shifts_in_words
     from dsa_core.workbench.review import Review
+    from dsa_core.workbench.shift import shifts_in_words
 
     with progress_bar() as progress:
         review = Review.open(model, cohort, "unseen", device, progress)

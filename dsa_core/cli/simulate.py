@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dsa_core.cli.terminal import Overwrite, Seed, note, progress_bar
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 _ICU_STAYS = 3000
 _OHCA = "Cardiac arrest only"
@@ -60,12 +60,10 @@ def simulate(
 
 
 def _simulate_icu(task: str, out: str, stays: int, seed: int, overwrite: bool) -> None:
-    from dsa_core.cohorts.simulator import simulate_cohort
-    from dsa_core.locations import COHORTS
-    from dsa_core.storage import check_free
+    from dsa_core.data.simulator import simulate_cohort
+    from dsa_core.support.stores import COHORTS
 
-    folder = COHORTS.destination(out)
-    check_free(folder, overwrite, COHORTS.marker)
+    folder = COHORTS.destination(out, overwrite)
     with progress_bar() as progress:
         progress("Simulating", None)
         cohort = simulate_cohort(task, stays, seed)

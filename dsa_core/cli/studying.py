@@ -38,14 +38,14 @@ def study(
     as_json: AsJson = False,
 ) -> None:
     """Rerun the DSA paper's experiments on a cohort. The same command resumes them."""
-    from dsa_core.cohorts.cohort import Cohort
+    from dsa_core.data.cohort import Cohort
+    from dsa_core.models.settings import as_options, settings_for
     from dsa_core.study import summary
-    from dsa_core.study.record import STUDIES, VARIANTS
+    from dsa_core.study.results import STUDIES, VARIANTS
     from dsa_core.study.running import run_study
-    from dsa_core.survival.settings import as_options, settings_for
 
     stays = Cohort.load(cohort)
-    folder = STUDIES.destination(out or f"{stays.name}-study")
+    folder = STUDIES.destination(out or f"{stays.name}-study", overwrite=True)
     words = as_options({name: context.params[name] for name in _RECORDED})
     making = f"{stays.description.command} --out {shlex.quote(stays.name)}"
     with progress_bar() as progress:

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from dsa_core.progress import Progress
+from dsa_core.reporting.text_table import TextTable
+from dsa_core.support.progress import Progress
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out.")]
@@ -59,3 +60,12 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
     for row in rows:
         table.add_row(*row)
     Console(markup=False, highlight=False, emoji=False).print(table)
+
+
+def print_section(title: str, table: TextTable) -> None:
+    """A table under a heading. A wide one has each interval under its value."""
+    typer.secho(f"\n{title}", bold=True)
+    if lines := table.lines("\n" if len(table.header) > 3 else "  "):
+        print_table(lines, table.header)
+    for text in table.remarks():
+        typer.echo(text)

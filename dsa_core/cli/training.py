@@ -62,15 +62,13 @@ def train(
 ) -> None:
     """Train a model, tune its alarm policy on validation stays, and score it on test stays."""
     from dsa_core.cli.evaluating import print_report
-    from dsa_core.cohorts.cohort import Cohort
-    from dsa_core.locations import MODELS
-    from dsa_core.storage import check_free
-    from dsa_core.survival.fitting import fit
-    from dsa_core.survival.model import Model
-    from dsa_core.survival.settings import Settings, fine_tuning, settings_for
+    from dsa_core.data.cohort import Cohort
+    from dsa_core.models.fitting import fit
+    from dsa_core.models.model import Model
+    from dsa_core.models.settings import Settings, fine_tuning, settings_for
+    from dsa_core.support.stores import MODELS
 
-    folder = MODELS.destination(out)
-    check_free(folder, overwrite, MODELS.marker)
+    folder = MODELS.destination(out, overwrite)
     loaded = [Cohort.load(name) for name in cohorts]
     given = {name: context.params[name] for name in Settings.model_fields}
     start = Model.load(base) if base else None

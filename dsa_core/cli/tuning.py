@@ -9,9 +9,8 @@ import typer
 from dsa_core.cli import comparing, one_patient
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import Beds, Occupancy, unit_of
-from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, progress_bar
-from dsa_core.cli.workbench_printing import print_section
-from dsa_core.errors import InputError, checking
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_section, progress_bar
+from dsa_core.support.errors import InputError, checking
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "compare": comparing.compare,
@@ -48,12 +47,12 @@ def tune(
     import pandas as pd
 
     from dsa_core.alarms.limits import Limits
-    from dsa_core.cohorts.cohort import Cohort
-    from dsa_core.storage import check_free
-    from dsa_core.survival.own_score import open_model
+    from dsa_core.data.cohort import Cohort
+    from dsa_core.models.predictors.score import open_model
+    from dsa_core.reporting.metrics import policy_in_words, unit_in_words
+    from dsa_core.support.writing import check_free
     from dsa_core.tables import check_table_path, write_table
-    from dsa_core.wording import policy_in_words, unit_in_words
-    from dsa_core.workbench.record import decision_record, save_record
+    from dsa_core.workbench.decision_record import decision_record, save_record
     from dsa_core.workbench.tables import INTERVALS, tuning_table
     from dsa_core.workbench.tuning import tune_policy
 

@@ -14,7 +14,7 @@ from dsa_core.ohca.rules import check_rules
 from dsa_core.ohca.schema import CURVE_COLUMNS, FIELDS, OUTCOMES
 from dsa_core.ohca.similar import band_of
 from dsa_core.ohca.trees import in_parallel
-from dsa_core.progress import Progress, silent
+from dsa_core.support.progress import Progress, silent
 
 _ROWS_AT_ONCE = 5000
 

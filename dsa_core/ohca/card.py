@@ -8,7 +8,7 @@ from dsa_core.ohca.encoding import Encoding
 from dsa_core.ohca.registry import Step
 from dsa_core.ohca.schema import MINUTES, Outcome
 from dsa_core.ohca.settings import Search, Settings
-from dsa_core.storage import Document, Record
+from dsa_core.support.storage import Document, Frozen
 
 # A minute whose model saw fewer positive outcomes than this is flagged as unreliable.
 RELIABLE_FROM = 20
@@ -16,7 +16,7 @@ RELIABLE_FROM = 20
 ByMinute = Annotated[list[int], Field(min_length=len(MINUTES), max_length=len(MINUTES))]
 
 
-class Cohort(Record):
+class Cohort(Frozen):
     """How many patients were still in CPR at each minute, and how many had each outcome."""
 
     label: str
@@ -31,7 +31,7 @@ class Cohort(Record):
         return [positives >= RELIABLE_FROM for positives in self.positives[outcome]]
 
 
-class Calibration(Record):
+class Calibration(Frozen):
     """One figure of the simulator beside the published one. It validates nothing."""
 
     label: str
@@ -58,7 +58,7 @@ class Card(Document):
     checksums: dict[str, str] = Field(default_factory=dict)
 
 
-class BaselineRow(Record):
+class BaselineRow(Frozen):
     label: str
     level: bool = False
     training: str = ""
@@ -67,13 +67,13 @@ class BaselineRow(Record):
     smd: float | None = None
 
 
-class Interval(Record):
+class Interval(Frozen):
     value: float
     low: float
     high: float
 
 
-class MinuteScore(Record):
+class MinuteScore(Frozen):
     """The areas are undefined where the test patients all have the same outcome."""
 
     minute: int
@@ -85,7 +85,7 @@ class MinuteScore(Record):
     false_positives: list[int] = Field(default_factory=list)
 
 
-class TruthError(Record):
+class TruthError(Frozen):
     """Distance from the simulator's true probabilities, over every minute of every test patient."""
 
     mean_absolute: float
@@ -94,7 +94,7 @@ class TruthError(Record):
     band_coverage: float
 
 
-class Scores(Record):
+class Scores(Frozen):
     minutes: list[MinuteScore]
     truth_error: TruthError | None = None
     # The curve of the example patient.

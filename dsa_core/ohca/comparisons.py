@@ -13,8 +13,8 @@ from dsa_core.ohca.evaluation import Examiner
 from dsa_core.ohca.patients import Floats
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.tacom import Learner
-from dsa_core.ohca.trees import Examples, grow, in_parallel, log_odds
-from dsa_core.progress import Progress
+from dsa_core.ohca.trees import Dataset, grow, in_parallel, log_odds
+from dsa_core.support.progress import Progress
 
 FOREST, NETWORK, CONVENTIONAL = "Random forest", "Neural network", "Duration as a feature"
 # The paper reports minutes 0 to 30. A forest and a network are slow, so they take every fifth.
@@ -68,7 +68,7 @@ def conventional(learner: Learner, examiner: Examiner) -> dict[Outcome, Scores]:
     scores = {}
     for outcome in OUTCOMES:
         labels = training.has(outcome, "yes").astype(float)
-        examples = Examples([*encoding.features, "cpr_minutes"], features, labels)
+        examples = Dataset([*encoding.features, "cpr_minutes"], features, labels)
         trees = grow(examples, {"max_depth": 4, "min_data_in_leaf": 100})
         columns = [log_odds(trees, np.insert(asked, asked.shape[1], t, axis=1)) for t in MINUTES]
         chances = expit(np.column_stack(columns))

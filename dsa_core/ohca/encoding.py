@@ -7,14 +7,14 @@ import numpy as np
 
 from dsa_core.ohca.patients import Flags, Floats, Patients
 from dsa_core.ohca.schema import AGE, CHOICES, HISTORIES, UNKNOWN, Choice, Field
-from dsa_core.storage import Record
+from dsa_core.support.storage import Frozen
 
 _DONORS_EITHER_SIDE = 100
 # Patterns of blanks to draw from. Each costs the pooled model one small system of equations.
 _FORMS = 3000
 
 
-class Scale(Record):
+class Scale(Frozen):
     centre: float
     spread: float
     # The range that training saw. Nothing is extrapolated past it.
@@ -27,7 +27,7 @@ class Scale(Record):
         return (np.clip(values, self.lowest, self.highest) - self.centre) / self.spread
 
 
-class Encoding(Record):
+class Encoding(Frozen):
     """What a model knows of each predictor. A level that it never saw counts as not entered."""
 
     scales: dict[str, Scale]

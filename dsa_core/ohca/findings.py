@@ -4,14 +4,14 @@ from pydantic import Field
 
 from dsa_core.ohca.rules import Finding
 from dsa_core.ohca.schema import Outcome
-from dsa_core.storage import Record
+from dsa_core.support.storage import Frozen
 
 CLOCK = "minutes of CPR in the emergency department"
 # The outcomes of a smaller group say little, and could point to a person.
 SMALLEST_GROUP = 10
 
 
-class Driver(Record):
+class Driver(Frozen):
     """What an entry multiplies the odds by, against leaving it blank."""
 
     field: str
@@ -19,7 +19,7 @@ class Driver(Record):
     odds_ratio: dict[Outcome, float]
 
 
-class Peers(Record):
+class Peers(Frozen):
     """Training patients with the same key entries who were still in CPR at the minute."""
 
     matched_on: list[str]
@@ -28,7 +28,7 @@ class Peers(Record):
     positives: dict[Outcome, int] | None
 
 
-class Assessment(Record):
+class Assessment(Frozen):
     """The curves are None for a patient whom the study excludes."""
 
     clock: str = CLOCK

@@ -21,10 +21,10 @@ from dsa_core.ohca.design import Filler
 from dsa_core.ohca.pooled import Pooled
 from dsa_core.ohca.regression import Regression
 from dsa_core.ohca.schema import MINUTES, OUTCOMES
-from dsa_core.ohca.shelf import ARRAYS, DEFAULT_MODEL, EVALUATION, MODELS, REMEDY, TREES, read_card
 from dsa_core.ohca.similar import Similar
+from dsa_core.ohca.store import ARRAYS, DEFAULT_MODEL, EVALUATION, MODELS, REMEDY, TREES, read_card
 from dsa_core.ohca.tacom import Tacom
-from dsa_core.storage import checksums, read_checked, writing
+from dsa_core.support.storage import checksums, read_checked
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Model:
         }
         boosters = {f"{o}/{minute:02}": trees for (o, minute), trees in self.tacom.trees.items()}
         boosters |= {f"{outcome}/gaps": trees for outcome, trees in pooled.gaps.items()}
-        with writing(folder, overwrite, MODELS.marker) as draft:
+        with MODELS.writing(folder, overwrite) as draft:
             (draft / ARRAYS).write_bytes(safetensors.numpy.save(arrays))
             (draft / EVALUATION).write_text(evaluation.model_dump_json(), encoding="utf-8")
             with zipfile.ZipFile(draft / TREES, "w") as archive:

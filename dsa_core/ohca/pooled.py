@@ -16,8 +16,8 @@ from dsa_core.ohca.encoding import Encoding, masked
 from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.regression import Regression, fit_regression
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
-from dsa_core.ohca.trees import Examples, grow, in_parallel, log_odds
-from dsa_core.progress import silent
+from dsa_core.ohca.trees import Dataset, grow, in_parallel, log_odds
+from dsa_core.support.progress import silent
 
 ByOutcome = dict[Outcome, Floats]
 
@@ -88,7 +88,7 @@ class Pooled:
             # A blank form describes everyone, so its label is their average.
             labels[blank] = np.sum(labels * in_cpr, axis=0) / np.maximum(in_cpr.sum(axis=0), 1)
             names, start = [*self.encoding.features, *_GAP_FEATURES], starts[outcome][:, _KNOTS]
-            examples = Examples(names, features, labels[in_cpr], weights, start[in_cpr])
+            examples = Dataset(names, features, labels[in_cpr], weights, start[in_cpr])
             return grow(examples, _GAP_SETTINGS)
 
         return replace(self, gaps=in_parallel(learn, list(OUTCOMES), "", silent))

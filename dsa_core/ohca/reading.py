@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import pydantic
 
-from dsa_core.errors import InputError, checking, first_line
 from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.schema import (
     AGE_UNIT,
@@ -23,7 +22,8 @@ from dsa_core.ohca.schema import (
     Number,
     plain_key,
 )
-from dsa_core.storage import Record
+from dsa_core.support.errors import InputError, checking, first_line
+from dsa_core.support.storage import Frozen
 from dsa_core.tables import Table, column_key, read_table
 
 _MINUTES_IN = {"seconds": 1 / 60, "minutes": 1.0, "hours": 60.0}
@@ -34,7 +34,7 @@ _BY_NAME = {
 }
 
 
-class Source(Record):
+class Source(Frozen):
     """Where a file keeps one field, and how it codes it."""
 
     column: str | None = pydantic.Field(None, min_length=1)

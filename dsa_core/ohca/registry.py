@@ -6,18 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from dsa_core.errors import InputError
 from dsa_core.ohca.patients import Flags, Patients, code
 from dsa_core.ohca.reading import read_column_map, read_patients, unread_columns
 from dsa_core.ohca.schema import COURSE, CPC, PREDICTORS, REGISTRY_FIELDS, ROSC
-from dsa_core.storage import Record
+from dsa_core.support.errors import InputError
+from dsa_core.support.storage import Frozen
 from dsa_core.tables import Table
 
 _FEWEST_SURVIVORS = 20
 _RANDOM_SHARE = 0.2
 
 
-class Step(Record):
+class Step(Frozen):
     """One line of the flow of patients."""
 
     label: str

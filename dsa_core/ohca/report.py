@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from dsa_core.numerals import DASH
 from dsa_core.ohca.card import Card, Evaluation, Interval, Scores
 from dsa_core.ohca.schema import OUTCOMES, PREDICTORS, Outcome
 from dsa_core.ohca.settings import GRID
+from dsa_core.support.numerals import DASH
 
 _SHORT: dict[Outcome, str] = {"survival": "Survival", "good_outcome": "Good outcome"}
 

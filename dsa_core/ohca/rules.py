@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from dsa_core.ohca.patients import Patients
-from dsa_core.storage import Record
+from dsa_core.support.storage import Frozen
 
 Answer = bool | None
 Status = Literal["met", "not met", "cannot be judged"]
@@ -155,7 +155,7 @@ RULES = (
 _STATUS: dict[Answer, Status] = {True: "met", False: "not met", None: "cannot be judged"}
 
 
-class Finding(Record):
+class Finding(Frozen):
     rule: str
     kind: str
     status: Status

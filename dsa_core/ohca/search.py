@@ -12,7 +12,7 @@ from dsa_core.ohca.schema import OUTCOMES, Outcome
 from dsa_core.ohca.settings import GRID, Search, Settings, TreeShape
 from dsa_core.ohca.tacom import Learner
 from dsa_core.ohca.trees import in_parallel, log_odds
-from dsa_core.progress import Progress
+from dsa_core.support.progress import Progress
 
 # One shape serves all of an outcome's minutes. It is judged on an early one and a late one.
 _JUDGED_MINUTES = (0, 20)

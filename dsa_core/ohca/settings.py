@@ -3,7 +3,7 @@
 import pydantic
 
 from dsa_core.ohca.schema import AFTER_THE_FACT, PREDICTORS, Field
-from dsa_core.storage import Record
+from dsa_core.support.storage import Frozen
 
 GRID = {
     "max_depth": range(1, 11),
@@ -12,7 +12,7 @@ GRID = {
 }
 
 
-class Settings(Record):
+class Settings(Frozen):
     # The paper's way: no minute learns from another.
     independent: bool = False
     # The paper's 21 predictors, with those that are recorded after the fact.
@@ -29,7 +29,7 @@ class Settings(Record):
         return "Independent minutes" if self.independent else "Pooled minutes"
 
 
-class TreeShape(Record):
+class TreeShape(Frozen):
     """The three LightGBM parameters that the paper searches."""
 
     max_depth: int = 2
@@ -37,7 +37,7 @@ class TreeShape(Record):
     min_data_in_leaf: int = 100
 
 
-class Search(Record):
+class Search(Frozen):
     """The chosen shape, and the validation AUROC of each value of each parameter."""
 
     shape: TreeShape = TreeShape()

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dsa_core.errors import InputError
 from dsa_core.ohca.patients import Patients, code
 from dsa_core.ohca.schema import CHOICES, COURSE, CURVE_COLUMNS, PREDICTORS, ROSC, SIMULATED
 from dsa_core.ohca.simulator import simulate, true_probabilities
+from dsa_core.support.errors import InputError
 from dsa_core.tables import check_table_path, write_table
 
 

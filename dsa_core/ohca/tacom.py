@@ -12,8 +12,8 @@ from dsa_core.ohca.patients import Patients
 from dsa_core.ohca.pooled import ByOutcome, Pooled, fit_pooled
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.settings import Settings, TreeShape
-from dsa_core.ohca.trees import Examples, grow, in_parallel, log_odds
-from dsa_core.progress import Progress, silent
+from dsa_core.ohca.trees import Dataset, grow, in_parallel, log_odds
+from dsa_core.support.progress import Progress, silent
 
 # Trees that start from the pooled model depart from it in small steps, while splits gain enough.
 _ON_POOLED = {"learning_rate": 0.05, "lambda_l2": 60, "min_gain_to_split": 1}
@@ -95,11 +95,11 @@ class Learner:
         rows = np.flatnonzero(self._in_cpr[:, minute])
         labels, weights = self._labels[outcome][rows].astype(float), np.full(len(rows), 0.5)
         if self.base.independent:
-            examples = Examples(self.encoding.features, self._features[rows], labels, weights)
+            examples = Dataset(self.encoding.features, self._features[rows], labels, weights)
             return grow(examples, shape.model_dump())
         blanks = 2 * shape.min_data_in_leaf if labels.any() else 0
         rows = np.append(rows, np.full(blanks, -1))
-        examples = Examples(
+        examples = Dataset(
             self.encoding.features,
             self._features[rows],
             np.append(labels, np.full(blanks, labels.mean())),

@@ -15,7 +15,7 @@ from dsa_core.ohca.search import search
 from dsa_core.ohca.settings import Search, Settings
 from dsa_core.ohca.similar import Similar
 from dsa_core.ohca.tacom import Learner, Tacom
-from dsa_core.progress import Progress, silent
+from dsa_core.support.progress import Progress, silent
 
 
 def train(

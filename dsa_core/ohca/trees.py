@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from dsa_core.ohca.patients import Floats
-from dsa_core.progress import Progress
+from dsa_core.support.progress import Progress
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ _ROUNDS = 100
 
 
 @dataclass(frozen=True)
-class Examples:
+class Dataset:
     names: list[str]
     features: np.ndarray
     labels: Floats
@@ -40,7 +40,7 @@ class Examples:
     start: Floats | None = None
 
 
-def grow(examples: Examples, settings: Mapping[str, float]) -> lgb.Booster:
+def grow(examples: Dataset, settings: Mapping[str, float]) -> lgb.Booster:
     """Boost for LightGBM's usual 100 rounds, or until no split is worth making."""
     parameters = {**_ALWAYS, **settings}
     data = lgb.Dataset(

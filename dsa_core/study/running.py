@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from dsa_core.alarms.scoring import Windows
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.splits import SPLITS
-from dsa_core.errors import InputError
-from dsa_core.progress import Progress, silent
-from dsa_core.storage import writing
-from dsa_core.study.record import LABELS, STUDIES, VARIANTS, Plan, Study
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.splits import SPLITS
+from dsa_core.models.settings import Settings
+from dsa_core.study.results import LABELS, STUDIES, VARIANTS, Plan, Study
 from dsa_core.study.workers import on_cluster, on_this_machine, usual_jobs
-from dsa_core.survival.settings import Settings
+from dsa_core.support.errors import InputError
+from dsa_core.support.progress import Progress, silent
+from dsa_core.support.writing import writing
 
 
 def run_study(

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dsa_core.numerals import DASH, counted
-from dsa_core.study.record import LABELS, PRIORITY, RECALLS, VARIANTS, Run, Study
+from dsa_core.study.results import LABELS, PRIORITY, RECALLS, VARIANTS, Run, Study
+from dsa_core.support.numerals import DASH, counted
 
 _STEP_ROWS = ("eep", "tls", "survival-no-bias", "survival-longest", "survival", "survtls")
 EVENT_ROWS = ("eep", "tls", "survival", "survtls", PRIORITY)

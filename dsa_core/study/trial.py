@@ -10,10 +10,10 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.report import report
 from dsa_core.alarms.tuning import tune
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.progress import silent
-from dsa_core.study.record import PRIORITY, RECALLS, Plan, Run
-from dsa_core.survival.fitting import train, validation_forecast
+from dsa_core.data.cohort import Cohort
+from dsa_core.models.fitting import train, validation_forecast
+from dsa_core.study.results import PRIORITY, RECALLS, Plan, Run
+from dsa_core.support.progress import silent
 
 _SILENCES_HOURS = (0, 0.5, 2, 4)
 # PyTorch has one random state a process, which two of a worker's threads must not share.

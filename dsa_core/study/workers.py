@@ -4,11 +4,11 @@ from collections.abc import Generator, Sequence
 
 from joblib import Parallel, cpu_count, delayed
 
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.errors import InputError
-from dsa_core.study.record import Plan, Run
+from dsa_core.data.cohort import Cohort
+from dsa_core.models.predictors.network import devices
+from dsa_core.study.results import Plan, Run
 from dsa_core.study.trial import run_trial
-from dsa_core.survival import devices
+from dsa_core.support.errors import InputError
 
 # What `run_trial` takes after the cohort.
 Trial = tuple[Plan, str, int, str]

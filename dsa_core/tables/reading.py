@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from dsa_core.errors import InputError, first_line
+from dsa_core.support.errors import InputError, first_line
 from dsa_core.tables.table import Table, column_key
 
 MOST_ROWS, MOST_BYTES = 200_000_000, 10_000_000_000

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"

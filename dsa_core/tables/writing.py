@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from dsa_core.errors import InputError
-from dsa_core.storage import check_free, writing
+from dsa_core.support.errors import InputError
+from dsa_core.support.writing import check_free, writing
 from dsa_core.tables.table import FORMULA
 
 
@@ -29,7 +29,7 @@ def write_pieces(frames: Iterable[pd.DataFrame], path: Path, overwrite: bool = F
     """Write frames with the same columns as one table, holding only one at a time."""
     check_table_path(path, overwrite)
     parquet, writer = path.suffix.lower() == ".parquet", None
-    with writing(path, overwrite) as draft, ExitStack() as stack:
+    with writing(path, overwrite, private=True) as draft, ExitStack() as stack:
         for frame in frames:
             table = _arrow(frame if parquet else _without_formulas(frame))
             writer = writer or stack.enter_context(

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from dsa_core.errors import InputError
-from dsa_core.locations import ROOT
+from dsa_core.support.errors import USER_ERRORS, error_text
+from dsa_core.support.stores import ROOT
 
-ASSETS = Path(__file__).with_name("assets")
+ASSETS = Path(__file__).parent
 
 _PAGES = {
     "early_warning.py": "ICU early warning",
@@ -64,12 +64,11 @@ def page() -> Iterator[None]:
 
 @contextmanager
 def showing_errors() -> Iterator[None]:
+    """Show what the user can mend as a message, in place of a traceback."""
     try:
         yield
-    except InputError as error:
-        st.error(plain(str(error)))
-    except OSError as error:
-        st.error(plain(f"{error.filename}: {error.strerror}"))
+    except USER_ERRORS as error:
+        st.error(plain(error_text(error)))
 
 
 def show_tabs(key: str, tabs: Mapping[str, Callable[[], None]]) -> None:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dsa_core.cohorts.cohort import Cohort
+from dsa_core.data.cohort import Cohort
 
 UNSAVED = " (unsaved)"
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.variables import VARIABLES
-from dsa_core.errors import InputError
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.variables import VARIABLES
+from dsa_core.support.errors import InputError
 from dsa_core.timeline import Flags, Floats, Timeline
 from dsa_core.workbench.review import Review
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from dsa_core.alarms import kernels
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.risk import time_quantile
+from dsa_core.curves import time_quantile
 from dsa_core.timeline import Ints
 from dsa_core.workbench.review import Review
 

@@ -5,14 +5,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
-from dsa_core.alarms.intervals import estimates
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import Tally, Unit
-from dsa_core.errors import InputError
-from dsa_core.locations import MODELS
-from dsa_core.progress import Progress, silent
-from dsa_core.survival.model import Model
+from dsa_core.models.model import Model
+from dsa_core.support.errors import InputError
+from dsa_core.support.progress import Progress, silent
+from dsa_core.support.stores import MODELS
 from dsa_core.timeline import Floats
 from dsa_core.workbench.cases import events_frame
 from dsa_core.workbench.news2 import news2, shortcomings, usable_parts
@@ -71,7 +71,7 @@ def comparators(
             equal = forecast.with_alarms(
                 Policy(silence=policy.silence), int(tallies[0].alarms.sum())
             )
-            tallies.append(Tally.by_stay(forecast.windows, forecast.alarms(equal)))
+            tallies.append(Counts.by_stay(forecast.windows, forecast.alarms(equal)))
             rows[-1]["threshold"] = equal.threshold
     found = iter(estimates(tallies, review.patients, unit or Unit()))
     for row in rows:

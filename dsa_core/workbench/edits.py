@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 
-from dsa_core.cohorts.variables import VARIABLES
-from dsa_core.errors import InputError
-from dsa_core.wording import reading_in_words
+from dsa_core.data.variables import VARIABLES
+from dsa_core.reporting.metrics import reading_in_words
+from dsa_core.support.errors import InputError
 
 _SHORT_NAMES = {
     "heart_rate": ("hr", "pulse"),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dsa_core.cohorts.cohort import Cohort
+from dsa_core.data.cohort import Cohort
 from dsa_core.timeline import Floats, whole_steps
 
 # An observation counts until the next one, for at most the longest interval that NEWS2 allows.

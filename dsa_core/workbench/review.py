@@ -9,18 +9,18 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
+from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
-from dsa_core.alarms.intervals import estimates
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import Tally, Unit
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.errors import InputError
-from dsa_core.intake.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
-from dsa_core.progress import Progress, silent
-from dsa_core.survival.model import Model
-from dsa_core.survival.own_score import open_model
+from dsa_core.data.cohort import Cohort
+from dsa_core.models.model import Model
+from dsa_core.models.predictors.score import open_model
+from dsa_core.reporting.metrics import stays_in_words
+from dsa_core.support.errors import InputError
+from dsa_core.support.progress import Progress, silent
 from dsa_core.timeline import SAME_TIME_HOURS
-from dsa_core.wording import stays_in_words
+from dsa_core.workbench.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,9 +83,9 @@ class Review:
         """How these stays differ from the model's training."""
         return shift_notes(self.shifts, self.calibration)
 
-    def tally(self, policy: Policy) -> Tally:
+    def tally(self, policy: Policy) -> Counts:
         self.cohort.require_labels()
-        return Tally.by_stay(self.forecast.windows, self.forecast.alarms(policy))
+        return Counts.by_stay(self.forecast.windows, self.forecast.alarms(policy))
 
     def figures(self, policy: Policy, unit: Unit | None = None) -> dict[str, Any]:
         """A policy's counts, rates and ward workload, with patient-level `intervals`."""

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from dsa_core.alarms.intervals import estimates
+from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import Unit
-from dsa_core.cohorts.cohort import Cohort
+from dsa_core.data.cohort import Cohort
 from dsa_core.timeline import Flags
 from dsa_core.workbench.review import Review
 

@@ -2,53 +2,45 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from dsa_core.alarms.tally import WARD_FIGURES
-from dsa_core.numerals import counted, percent
-from dsa_core.wording import label_of, reading_in_words, with_interval
+from dsa_core.alarms.counts import WARD_FIGURES
+from dsa_core.reporting.metrics import label_of, reading_in_words, with_interval
+from dsa_core.reporting.text_table import TextTable
+from dsa_core.support.numerals import counted, percent
 from dsa_core.workbench.subgroups import LEAST_EVENTS
 from dsa_core.workbench.tuning import Tuning
 
-# A text, and what stands beside it more quietly, such as its interval.
-Cell = tuple[str, str]
 Values = Mapping[str, Any]
 
 INTERVALS = "Ranges are 95% intervals, from resampling patients."
 _MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 
 
-class Table(NamedTuple):
-    header: list[str]
-    # A row that is shorter than the header says, in its last cell, why it has no figures.
-    rows: list[list[Cell]]
-    notes: list[str]
-
-
-def figures_table(columns: Mapping[str, Values], difference: Values | None = None) -> Table:
+def figures_table(columns: Mapping[str, Values], difference: Values | None = None) -> TextTable:
     """A row for each figure, and a column for each set of stays or each policy."""
     rows = [
         [(label_of(name), ""), *(with_interval(name, values) for values in columns.values())]
         + ([with_interval(name, difference, signed=True)] if difference else [])
         for name in (*_MAIN, *WARD_FIGURES)
     ]
-    return Table(["", *columns, *["Difference"] * bool(difference)], rows, [])
+    return TextTable(["", *columns, *["Difference"] * bool(difference)], rows, [])
 
 
-def tuning_table(tuning: Tuning) -> Table:
+def tuning_table(tuning: Tuning) -> TextTable:
     if tuning.test is None:
         return figures_table({"Tuned stays, not a test": tuning.tuned})
     return figures_table({"Test stays": tuning.test, "Validation stays": tuning.tuned})
 
 
-def pinned_table(result: Values) -> Table:
+def pinned_table(result: Values) -> TextTable:
     columns = {"This policy": result["current"], "Pinned": result["pinned"]}
     gained, lost = (len(result[name]) for name in ("gained", "lost"))
     note = f"Against the pinned policy, it gains {counted(gained, 'event')} and loses {lost:,}."
     return figures_table(columns, result["difference"])._replace(notes=[note])
 
 
-def comparators_table(comparators: Sequence[Values]) -> Table:
+def comparators_table(comparators: Sequence[Values]) -> TextTable:
     rows, notes = [], []
     for row in comparators:
         if not (figures := row["figures"]):
@@ -65,7 +57,7 @@ def comparators_table(comparators: Sequence[Values]) -> Table:
         )
         notes += [f"{row['label']}: {row['note']}"] * bool(row["note"])
     header = ["", "Alarms", *map(label_of, _MAIN[:3]), "This policy catches"]
-    return Table(header, rows, notes)
+    return TextTable(header, rows, notes)
 
 
 def _threshold(row: Values) -> str:
@@ -78,7 +70,7 @@ def _threshold(row: Values) -> str:
     return f"threshold {threshold:g}"
 
 
-def subgroups_table(groups: Sequence[Values]) -> Table:
+def subgroups_table(groups: Sequence[Values]) -> TextTable:
     rows = []
     for group in groups:
         label = f"{group['by']}: {group['group']}"
@@ -87,10 +79,10 @@ def subgroups_table(groups: Sequence[Values]) -> Table:
             rows.append([(label, size), *(with_interval(name, figures) for name in _MAIN)])
         else:
             rows.append([(label, ""), ("", f"Hidden: under {LEAST_EVENTS} events")])
-    return Table(["", *map(label_of, _MAIN)], rows, [])
+    return TextTable(["", *map(label_of, _MAIN)], rows, [])
 
 
-def drivers_table(result: Values, most: int) -> Table:
+def drivers_table(result: Values, most: int) -> TextTable:
     scale, rows = 100 if result["is_risk"] else 1, []
     # Sampling leaves two or three digits of the largest contribution.
     largest = max(scale * abs(result["drivers"][0]["contribution"]), 1e-4)
@@ -109,4 +101,6 @@ def drivers_table(result: Values, most: int) -> Table:
         )
     show = percent if result["is_risk"] else "{:.3g}".format
     note = f"With typical results {show(result['typical'])}, with these {show(result['output'])}."
-    return Table(["Measurement", "Points of risk" if result["is_risk"] else "Score"], rows, [note])
+    return TextTable(
+        ["Measurement", "Points of risk" if result["is_risk"] else "Score"], rows, [note]
+    )

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.limits import Limits
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Windows
 from dsa_core.alarms.search import Search, search
-from dsa_core.alarms.tally import Unit
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.errors import InputError
-from dsa_core.numerals import counted
-from dsa_core.progress import Progress, silent
-from dsa_core.survival.model import Model
-from dsa_core.wording import limits_in_words, reached_in_words
+from dsa_core.data.cohort import Cohort
+from dsa_core.models.model import Model
+from dsa_core.reporting.metrics import limits_in_words, reached_in_words
+from dsa_core.support.errors import InputError
+from dsa_core.support.numerals import counted
+from dsa_core.support.progress import Progress, silent
 from dsa_core.workbench.review import Review
 
 # Validation and test stays each need as many. With fewer, a recall is uncertain by over 20 points.

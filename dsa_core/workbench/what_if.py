@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from dsa_core.alarms import kernels
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.risk import hazard_of, pmf_of, risk_of
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.rules import Rule
-from dsa_core.cohorts.tasks import TASKS, Task
-from dsa_core.cohorts.variables import label_of
-from dsa_core.errors import InputError
+from dsa_core.curves import hazard_of, pmf_of, risk_of
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.rules import Rule
+from dsa_core.data.tasks import TASKS, Task
+from dsa_core.data.variables import label_of
+from dsa_core.support.errors import InputError
 from dsa_core.timeline import Events, Flags
 from dsa_core.workbench.edits import check_edits, parse_edits
 from dsa_core.workbench.review import Review

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from dsa_core import Forecast, Policy, parallel
-from dsa_core.alarms.risk import triggering_horizon
+from dsa_core import Forecast, Policy
+from dsa_core.curves import triggering_horizon
+from dsa_core.support import parallel
 from tests.alarms import brute_force
 from tests.alarms.brute_force import Stay
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dsa_core import Forecast, InputError, Limits, Lock, Policy, Unit, search
-from dsa_core.alarms import kernels
-from dsa_core.alarms.intervals import estimates
+from dsa_core.alarms import _kernels as kernels
+from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.counts import Counts
 from dsa_core.alarms.search import shapes
-from dsa_core.alarms.tally import Tally
 from tests.alarms import brute_force
 from tests.alarms.test_against_brute_force import forecast_of
 
@@ -149,7 +149,7 @@ def test_a_lock_that_makes_no_sense_is_refused(text):
 
 
 def tally_of(forecast, policy):
-    return Tally.by_stay(forecast.windows, forecast.alarms(policy))
+    return Counts.by_stay(forecast.windows, forecast.alarms(policy))
 
 
 def test_ward_figures_and_recall_by_lead_in_a_worked_example():

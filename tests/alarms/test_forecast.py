@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from dsa_core import Forecast, InputError, Policy
-from dsa_core.alarms import kernels
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.policy import priority
-from dsa_core.alarms.risk import hazard_of, pmf_of, risk_of
 from dsa_core.alarms.tuning import tune
+from dsa_core.curves import hazard_of, pmf_of, risk_of
 
 
 def random_forecast(seed=0):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dsa_core import Policy
-from dsa_core.score_files import read_forecast
+from dsa_core.workbench.score_files import read_forecast
 
 
 @pytest.mark.parametrize("name", ["hourly", "half-hourly"])

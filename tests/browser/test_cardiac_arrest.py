@@ -4,7 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from dsa_core.ohca.shelf import MODELS, read_card, read_evaluation
+from dsa_core.ohca.store import MODELS, read_card, read_evaluation
 
 TAPS = {
     "First rhythm before hospital": ("prehospital_rhythm", "VF / pVT"),

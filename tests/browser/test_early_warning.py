@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from dsa_core import Cohort, Model, Review, Settings, drivers, fit, what_if
-from dsa_core.locations import MODELS
+from dsa_core.support.stores import MODELS
 from tests.browser.crowd import Crowd
 from tests.browser.harness import SCREEN
 from tests.browser.replay import Replay

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from dsa_core import Model
-from dsa_core.study.record import Study
+from dsa_core.study.results import Study
 from tests.browser.replay import choose
 
 

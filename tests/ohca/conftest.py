@@ -1,8 +1,8 @@
 import pytest
 
-from dsa_core.locations import ROOT
 from dsa_core.ohca.model import Model
 from dsa_core.ohca.simulator import simulate
+from dsa_core.support.stores import ROOT
 
 SAMPLES = ROOT / "data_samples" / "ohca"
 

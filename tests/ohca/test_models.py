@@ -3,7 +3,6 @@ import shutil
 import numpy as np
 import pytest
 
-from dsa_core.errors import InputError
 from dsa_core.ohca.encoding import masked, without_unknown_histories
 from dsa_core.ohca.model import Model
 from dsa_core.ohca.patients import Patients, code
@@ -11,10 +10,11 @@ from dsa_core.ohca.reading import patient_from
 from dsa_core.ohca.registry import Registry
 from dsa_core.ohca.schema import HISTORIES, OUTCOMES, PREDICTORS
 from dsa_core.ohca.settings import Settings, TreeShape
-from dsa_core.ohca.shelf import MODELS, read_evaluation
 from dsa_core.ohca.simulator import simulate, true_probabilities
+from dsa_core.ohca.store import MODELS, read_evaluation
 from dsa_core.ohca.tacom import Learner
 from dsa_core.ohca.training import train
+from dsa_core.support.errors import InputError
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsa_core.errors import InputError
 from dsa_core.ohca.reading import patient_from, read_cases
 from dsa_core.ohca.registry import Split, read_registry, training_split
 from dsa_core.ohca.schema import CHOICES, PREDICTORS, plain_key
+from dsa_core.support.errors import InputError
 from tests.ohca.conftest import SAMPLES
 
 HEADER = "year,cpr_minutes,survival,good_outcome,age,cause,prehospital_rosc"

@@ -12,7 +12,7 @@ from dsa_core.ohca.metrics import Ranking
 from dsa_core.ohca.patients import Patients
 from dsa_core.ohca.regression import Regression
 from dsa_core.ohca.search import one_at_a_time
-from dsa_core.progress import silent
+from dsa_core.support.progress import silent
 
 
 @given(st.lists(st.tuples(st.integers(0, 8), st.booleans()), max_size=40))

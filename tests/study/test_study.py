@@ -3,12 +3,12 @@ import pytest
 from scipy import stats
 
 from dsa_core import Cohort, InputError, Policy
-from dsa_core.progress import silent
+from dsa_core.models.fitting import train
+from dsa_core.models.settings import settings_for
 from dsa_core.study import summary
-from dsa_core.study.record import VARIANTS, Study
+from dsa_core.study.results import VARIANTS, Study
 from dsa_core.study.running import run_study
-from dsa_core.survival.fitting import train
-from dsa_core.survival.settings import settings_for
+from dsa_core.support.progress import silent
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import pytest
 
 import dsa_core
 from dsa_core import Limits, Policy, Review, Unit
-from dsa_core.cohorts.cohort import Description
-from dsa_core.locations import COHORTS
-from dsa_core.survival.matching import cohorts_for
+from dsa_core.data.cohort import Description
+from dsa_core.models.matching import cohorts_for
+from dsa_core.support.stores import COHORTS
 from dsa_core.timeline import Events, Timeline
 from dsa_core.workbench.news2 import news2, shortcomings
 

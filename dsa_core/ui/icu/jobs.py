@@ -4,8 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from dsa_core.errors import InputError
-from dsa_core.progress import Progress
+from dsa_core.support.errors import InputError
+from dsa_core.support.progress import Progress
 from dsa_core.ui.live import Message
 
 # Work that ends this soon is answered at once. For other work the browser asks again.

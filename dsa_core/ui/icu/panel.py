@@ -5,10 +5,10 @@ from typing import NamedTuple
 from dsa_core.alarms.lock import Lock
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.errors import InputError, checking
+from dsa_core.reporting.metrics import figures, uncounted_in_words
+from dsa_core.support.errors import InputError, checking
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
-from dsa_core.wording import figures, uncounted_in_words
 from dsa_core.workbench.review import Review
 
 _FIGURES = (

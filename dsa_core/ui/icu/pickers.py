@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import streamlit as st
 
-from dsa_core.cohorts.cohort import Cohort, Description
-from dsa_core.cohorts.exports.names import SCORE
-from dsa_core.errors import InputError
-from dsa_core.locations import COHORTS, MODELS, Shelf
-from dsa_core.survival import devices
-from dsa_core.survival.card import Card
-from dsa_core.survival.matching import cohorts_for
+from dsa_core.data.cohort import Cohort, Description
+from dsa_core.data.sources.table.names import SCORE
+from dsa_core.models.card import Card
+from dsa_core.models.matching import cohorts_for
+from dsa_core.models.predictors.network import devices
+from dsa_core.support.errors import InputError
+from dsa_core.support.stores import COHORTS, MODELS, Store
 from dsa_core.ui.icu.reviews import shared_review
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.shell import plain
@@ -96,15 +96,15 @@ def _pick(view: View, name: str, label: str, options: Mapping[str, str]) -> str:
 
 
 def _pick_stored(
-    view: View, shelf: Shelf, others: Mapping[str, Other], without: Collection[str] = ()
+    view: View, store: Store, others: Mapping[str, Other], without: Collection[str] = ()
 ) -> _Version | Other:
     """A stored thing, or one of `others`, which are not on disk."""
-    if not (known := shelf.known()):
-        raise InputError(f"No {shelf.noun} was found. Install the app again to restore its own.")
+    if not (known := store.known()):
+        raise InputError(f"No {store.noun} was found. Install the app again to restore its own.")
     name = _pick(
         view,
-        shelf.noun,
-        shelf.noun.capitalize(),
+        store.noun,
+        store.noun.capitalize(),
         {name: name for name in (*others, *known) if name not in without},
     )
     if name in others:

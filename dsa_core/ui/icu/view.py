@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.lock import Lock
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.tally import Unit
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.live import Message
 from dsa_core.workbench.tuning import Tuning

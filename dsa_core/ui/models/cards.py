@@ -4,12 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from dsa_core.alarms.policy import Policy
-from dsa_core.locations import MODELS
-from dsa_core.numerals import DASH
-from dsa_core.survival.card import Card, Data
+from dsa_core.models.card import Card, Data
+from dsa_core.reporting.metrics import figures, policy_in_words
+from dsa_core.support.numerals import DASH
+from dsa_core.support.stores import MODELS
 from dsa_core.ui.models import charts
 from dsa_core.ui.shell import plain
-from dsa_core.wording import figures, policy_in_words
 
 SIMULATED = "Simulated patients: these figures say nothing about real ones."
 _OBJECTIVES = {"survtls": "survTLS", "survival": "survival", "eep": "EEP", "tls": "TLS"}

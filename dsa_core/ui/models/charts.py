@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import streamlit as st
 
-from dsa_core.study.record import LABELS, PRIORITY
+from dsa_core.models.card import Calibration
+from dsa_core.study.results import LABELS, PRIORITY
 from dsa_core.study.summary import Estimate
-from dsa_core.survival.card import Calibration
 from dsa_core.ui.live import Message, chart
 from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis
 from dsa_core.ui.traces import DASHED, DOTTED, band, framed, line

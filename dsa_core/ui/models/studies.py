@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dsa_core.study import summary
-from dsa_core.study.record import STUDIES, Study
+from dsa_core.study.results import STUDIES, Study
 from dsa_core.ui.models import charts
 from dsa_core.ui.models.cards import SIMULATED
 from dsa_core.ui.shell import plain

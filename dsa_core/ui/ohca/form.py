@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from dsa_core.errors import InputError
-from dsa_core.numerals import DASH
 from dsa_core.ohca import schema
 from dsa_core.ohca.assessment import assess
 from dsa_core.ohca.findings import Assessment, Driver
 from dsa_core.ohca.reading import patient_from
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Choice, Field, Outcome
-from dsa_core.ohca.shelf import MODELS
+from dsa_core.ohca.store import MODELS
 from dsa_core.ohca.wording import frequency, frequency_range, peers_sentence
+from dsa_core.support.errors import InputError
+from dsa_core.support.numerals import DASH
 from dsa_core.ui.live import Message
 from dsa_core.ui.ohca.stored import model_named, remembered
 from dsa_core.ui.ohca.traces import by_minute, flagged_line

@@ -2,11 +2,11 @@
 
 from dataclasses import asdict
 
-from dsa_core.errors import InputError
 from dsa_core.ohca import cautions, report
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.schema import OUTCOMES, Outcome
-from dsa_core.ohca.shelf import MODELS
+from dsa_core.ohca.store import MODELS
+from dsa_core.support.errors import InputError
 from dsa_core.ui.live import Message
 from dsa_core.ui.ohca import charts
 from dsa_core.ui.ohca.stored import remembered, statistics_of

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from dsa_core.ohca.card import Card, Evaluation
-from dsa_core.ohca.shelf import DEFAULT_MODEL, MODELS, read_card, read_evaluation
+from dsa_core.ohca.store import DEFAULT_MODEL, MODELS, read_card, read_evaluation
 from dsa_core.ui.live import Message
 
 if TYPE_CHECKING:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from dsa_core.alarms import kernels
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.risk import hazard_of, pmf_of, triggering_horizon
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.cohorts.variables import VARIABLES, label_of
-from dsa_core.numerals import percent
+from dsa_core.curves import hazard_of, pmf_of, triggering_horizon
+from dsa_core.data.variables import VARIABLES, label_of
+from dsa_core.support.numerals import percent
 from dsa_core.ui.icu.panel import answer_panel
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message, typed_array

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsa_core.errors import InputError
+from dsa_core.support.errors import InputError
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
 from dsa_core.ui.replay.stay import Stay

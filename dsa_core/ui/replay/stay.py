@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dsa_core.alarms.policy import Policy
-from dsa_core.alarms.risk import time_quantile
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.cohorts.cohort import Cohort
-from dsa_core.cohorts.variables import unit_of
-from dsa_core.numerals import percent
+from dsa_core.curves import time_quantile
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.variables import unit_of
+from dsa_core.reporting.metrics import reading_in_words
+from dsa_core.support.numerals import percent
 from dsa_core.timeline import Floats
-from dsa_core.wording import reading_in_words
 from dsa_core.workbench.review import Review
 
 

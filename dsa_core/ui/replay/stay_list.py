@@ -3,7 +3,7 @@
 import numpy as np
 
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.numerals import counted
+from dsa_core.support.numerals import counted
 from dsa_core.ui.live import Message
 from dsa_core.workbench.review import Review
 

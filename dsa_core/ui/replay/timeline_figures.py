@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from dsa_core.alarms import kernels
-from dsa_core.alarms.risk import hazard_of
+from dsa_core.alarms import _kernels as kernels
+from dsa_core.curves import hazard_of
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.replay.stay import Stay, Trace

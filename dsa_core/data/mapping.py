@@ -1,0 +1,68 @@
+"""How to read a hospital's tables: whatever their names and cells do not say themselves."""
+
+import json
+import zoneinfo
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, field_validator
+
+from dsa_core.support.errors import InputError, checking
+from dsa_core.support.storage import Document
+from dsa_core.support.stores import COHORTS
+from dsa_core.tables import read_table
+from dsa_core.tables.times import DateOrder, TimeUnit
+
+IGNORE = "ignore"
+_REMEDY = "A mapping has names, units, time_unit, date_order, timezone and event."
+
+
+class Mapping(Document):
+    # From a header, or a name in the variable column, to a role, a variable or `IGNORE`.
+    names: dict[str, str] = Field(default_factory=dict)
+    # By the same names: the unit of values that state none, or none that is known.
+    units: dict[str, str] = Field(default_factory=dict)
+    time_unit: TimeUnit | None = None
+    date_order: DateOrder | None = None
+    timezone: str | None = None
+    # Which kind of event to take, from an events table that has several.
+    event: str | None = None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone and zone not in zoneinfo.available_timezones():
+            raise ValueError(f"{zone} is no time zone. Give one such as Europe/Zurich")
+        return zone or None
+
+    def under(self, other: "Mapping") -> Self:
+        """This mapping, except where `other` says something."""
+        said = other.model_dump(exclude_none=True)
+        return self.model_copy(
+            update=said | {"names": self.names | other.names, "units": self.units | other.units}
+        )
+
+    @classmethod
+    def load(cls, name: str | Path) -> "Mapping":
+        """From a JSON file, a table of `name`, `meaning` and `unit`, or a cohort that has one."""
+        path = Path(name)
+        if not path.is_file():
+            described = json.loads((COHORTS.find(name) / COHORTS.marker).read_bytes())
+            if not described.get("mapping"):
+                raise InputError(f"Cohort {name} was not read from tables, so it has no mapping.")
+            with checking(f"Cohort {name}"):
+                return cls.model_validate(described["mapping"])
+        if path.suffix.lower() == ".json":
+            return cls.read(path, _REMEDY)
+        table = read_table(path, ["name", "code", "meaning", "variable", "unit"])
+        source, target = (
+            "code" if "code" in table else "name",
+            "variable" if "variable" in table else "meaning",
+        )
+        table.require(source, target)
+        names = table.text(source)
+        units = table.text("unit", required=False) if "unit" in table else names.str[:0]
+        return cls(
+            names=dict(zip(names, table.text(target), strict=True)),
+            units=dict(zip(names[units != ""], units[units != ""], strict=True)),
+        )

@@ -1,0 +1,94 @@
+"""The contract between a source and the grid: stays, one long table of measurements, labels."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dsa_core.data.variables import VARIABLES
+from dsa_core.support.errors import InputError
+from dsa_core.timeline import Floats, Ints
+
+
+class Labels(NamedTuple):
+    """Events that a source brings, in hours. An `end` of NaN is the stay's end."""
+
+    stay: Ints
+    start: Floats
+    end: Floats
+    scored_until: float = math.inf
+
+
+@dataclass(frozen=True)
+class Records:
+    """What a source holds, in the vocabulary's names and units, with times in hours.
+
+    `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` and `site` if the
+    source brings its own. `measurements` is made by `long_table`, and its `stay` is a row of
+    `stays`. `rules` names the tasks whose rule can be applied, because the source records what it
+    reads.
+    """
+
+    source: str
+    stays: pd.DataFrame
+    measurements: pd.DataFrame
+    rules: tuple[str, ...]
+    labels: dict[str, Labels] = field(default_factory=dict)
+    set_aside: Counter[str] = field(default_factory=Counter)
+    rows_read: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def without_backward_stays(self) -> "Records":
+        """Leave out the stays that end before they begin, and say so."""
+        kept = (self.stays["end"] >= self.stays["start"]).to_numpy()
+        if kept.all():
+            return self
+        if not kept.any():
+            raise InputError("Every stay ends before it begins. Check the admission and discharge.")
+        number, rows = np.cumsum(kept) - 1, self.measurements[kept[self.measurements["stay"]]]
+        labels = {
+            task: each._replace(
+                stay=number[each.stay][own], start=each.start[own], end=each.end[own]
+            )
+            for task, each in self.labels.items()
+            for own in [kept[each.stay]]
+        }
+        return replace(
+            self,
+            stays=self.stays[kept].reset_index(drop=True),
+            measurements=rows.assign(stay=number[rows["stay"]]),
+            labels=labels,
+            set_aside=self.set_aside
+            + Counter({"values outside an ICU stay": len(self.measurements) - len(rows)}),
+            notes=(*self.notes, f"Stays left out, which end before they begin: {(~kept).sum():,}."),
+        )
+
+
+def measured(
+    variable: str, stay: Ints, hours: ArrayLike, value: ArrayLike, *, fallback: bool = False
+) -> pd.DataFrame:
+    """Rows of the long table. A `fallback` (a cuff pressure) yields to others of its time."""
+    value = np.asarray(value, np.float32)
+    known = ~np.isnan(value)
+    columns = {
+        "stay": stay[known],
+        "hours": np.broadcast_to(np.asarray(hours, np.float64), value.shape)[known],
+        "variable": pd.Categorical.from_codes(np.zeros(known.sum(), np.int8), pd.Index([variable])),
+        "value": value[known],
+        "fallback": fallback,
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
+def long_table(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    if not (filled := [part for part in parts if len(part)]):
+        raise InputError("The files hold no value of any known variable. Check the format.")
+    own = {name for part in filled for name in part["variable"].cat.categories} - VARIABLES.keys()
+    names = [*VARIABLES, *sorted(own)]
+    parts = (part.assign(variable=part["variable"].cat.set_categories(names)) for part in filled)
+    return pd.concat(parts, ignore_index=True)

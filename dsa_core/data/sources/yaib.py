@@ -1,0 +1,71 @@
+"""Cohorts of Yet Another ICU Benchmark: `dyn`, `sta` and `outc` tables on an hourly grid."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dsa_core.data.mapping import Mapping
+from dsa_core.data.records import Records
+from dsa_core.data.sources.table.names import Names
+from dsa_core.data.sources.table.sheets import Export, sheet_of
+from dsa_core.data.tasks import SEPSIS
+from dsa_core.support.errors import InputError
+from dsa_core.tables import Table, read_table
+from dsa_core.tables.times import Clock
+
+MAPPING = Mapping(units={"fio2": "%"})
+_LABEL_LEAD_HOURS = 6
+# The last hour of a record that was cut off: in the mortality cohort, and in the others.
+_FIRST_DAY, _FIRST_WEEK = 25, 169
+
+
+def read(paths: Sequence[Path], names: Names, task: str) -> Export:
+    dynamic, static = (_table(paths, name) for name in ("dyn", "sta"))
+    export = Export([sheet_of(_known_an_hour_later(dynamic), names)], [sheet_of(static, names)])
+    if task == SEPSIS.name:
+        export.events.append(sheet_of(_sepsis_onsets(_table(paths, "outc")), names))
+    return export
+
+
+def with_cut_offs(records: Records) -> Records:
+    end = records.stays["end"]
+    censored = (end >= _FIRST_WEEK) | bool((end == _FIRST_DAY).all())
+    return replace(records, stays=records.stays.assign(censored=censored))
+
+
+def _table(paths: Sequence[Path], name: str) -> Table:
+    files = [
+        file
+        for path in paths
+        for file in (path.rglob("*") if path.is_dir() else [path])
+        if file.name == f"{name}.parquet"
+    ]
+    if len(files) != 1:
+        raise InputError(
+            f"Found {len(files)} files named {name}.parquet. Give the folder of one YAIB cohort."
+        )
+    return read_table(files[0], [])
+
+
+def _known_an_hour_later(table: Table) -> Table:
+    """Row k sums up the hour from k to k + 1."""
+    table.require("stay_id", "time")
+    hours = Clock([(table, "time")]).times(table, "time").hours
+    return replace(table, frame=table.frame.assign(time=hours + 1))
+
+
+def _sepsis_onsets(outcomes: Table) -> Table:
+    """The label turns on six rows before the onset. On from the first row, the onset is unknown."""
+    outcomes.require("stay_id", "time", "label")
+    label = outcomes.numbers("label")
+    outcomes.refuse(
+        ~np.isin(label, (0, 1)), "label", "is no sepsis label. Give YAIB's sepsis cohort"
+    )
+    rows = _known_an_hour_later(outcomes).frame
+    first, turned = (part.groupby("stay_id")["time"].min() for part in (rows, rows[label == 1]))
+    start = turned + _LABEL_LEAD_HOURS * (turned > first[turned.index])
+    frame = pd.DataFrame({"start": start, "end": np.nan}).reset_index()
+    return Table(outcomes.path, frame, headers={name: name for name in frame.columns})

@@ -1,0 +1,1 @@
+"""Models: their cards, inputs, predictors, fitting and files."""

@@ -1,0 +1,94 @@
+"""A model's card: what it predicts, what it learned from, and how it did."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field
+
+from dsa_core.data.tasks import Task
+from dsa_core.models.settings import OF_FORMAT_1, Settings, as_options
+from dsa_core.support.storage import Document, Frozen
+from dsa_core.support.stores import MODELS
+
+REMEDY = "Restore the model's folder from a copy, or train it again with dsa train."
+SPLIT_RULE = (
+    "By patient: 70% train, 15% validation and 15% test from a hash of the id, unless the source "
+    "brings its own. Validation stays stop the training and tune the policy."
+)
+
+
+class Calibration(Frozen):
+    """Predicted against observed risk, on scored steps."""
+
+    # By horizon: the mean risk F(k), and the share of steps with an onset by then.
+    hours: tuple[float, ...]
+    predicted: tuple[float, ...]
+    observed: tuple[float, ...]
+    # The same pairs at the full horizon, for groups of steps with rising risk.
+    groups: tuple[tuple[float, float], ...]
+
+
+class Data(Frozen):
+    """One cohort's part in a model, with counts by split."""
+
+    source: str
+    command: str
+    simulated: bool = False
+    stays: dict[str, int]
+    events: dict[str, int]
+    # The figures of `dsa evaluate` on its test stays, under the tuned policy.
+    test: dict[str, Any] | None
+    calibration: Calibration | None = None
+
+
+class Base(Frozen):
+    """The model that another was fine-tuned from."""
+
+    name: str
+    simulated: bool
+
+
+class Card(Document):
+    format_version: int = 2
+    task: Task
+    variables: tuple[str, ...]
+    # By variable: how often a patient-day it was measured in the training stays.
+    per_day: dict[str, float] = Field(default_factory=dict)
+    data: tuple[Data, ...]
+    base: Base | None = None
+    split: str = SPLIT_RULE
+    settings: Settings
+    trained_on: str
+    # By member: the validation loss after each epoch. The weights are those of the lowest.
+    validation_loss: tuple[tuple[float, ...], ...]
+    # What was added to every logit to calibrate the model.
+    logit_shift: float = 0
+    # For the challenge's task: the threshold with the best utility on validation stays.
+    utility_threshold: float | None = None
+    command: str
+    checksums: dict[str, str] = Field(default_factory=dict)
+
+    @property
+    def simulated(self) -> bool:
+        return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
+
+    @property
+    def scaled(self) -> bool:
+        """Whether it reads another pipeline's scaled features, which are not measured at times."""
+        return not self.per_day
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {
+            "settings": OF_FORMAT_1 | content["settings"],
+            "command": " ".join([content["command"], *as_options(OF_FORMAT_1)]),
+        }
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        return cls.read(folder / MODELS.marker, REMEDY)
+
+    @property
+    def commands(self) -> str:
+        """What makes its cohorts and then the model, a line each."""
+        return "\n".join([*(data.command for data in self.data), self.command])

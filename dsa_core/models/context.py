@@ -1,0 +1,131 @@
+"""Inputs that belong to no one variable: the time, and the nearness to the event's rule."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numba import njit
+
+from dsa_core.data.rules import Criterion, Rule
+from dsa_core.data.tasks import Task
+from dsa_core.timeline import SAME_TIME_HOURS, Flags, Floats, Ints, Timeline, whole_steps
+
+Channels = Iterator[Floats | Flags]
+
+_ELAPSED_HOURS, _RECENT_HOURS = 24.0, 6.0
+_MARKS = (4, 8, 12, 24, 36, 48)
+# The challenge's long records are nearly all septic, and none turns septic in its first rows.
+# Only its own task may learn that.
+_CHALLENGE_MARKS, _CHALLENGE_ROWS = (54, 58, 62, 72, 100, 150), 7
+# How far a criterion's limit is loosened, in interquartile ranges of its variable.
+_LOOSENINGS = (-0.25, 0.25, 0.5)
+_SHARE_HOURS = (3, 12)
+
+
+def time_channels(task: Task, timeline: Timeline, detailed: bool) -> Channels:
+    """A network finds a change at a certain hour far more easily with a soft step near it."""
+    hours = timeline.hours()
+    yield np.exp(-hours / _ELAPSED_HOURS) * task.elapsed_input
+    if not (detailed and task.elapsed_input):
+        return
+    for mark in _MARKS + _CHALLENGE_MARKS * task.is_challenge:
+        yield np.tanh((hours - mark) / (1 + mark / 10))
+    if task.is_challenge:
+        first = timeline.by_step(timeline.first_hours)
+        yield np.log1p(first)
+        yield from (2.0 * flags for flags in _whole_hours(hours - first, _CHALLENGE_ROWS))
+
+
+class NearRule:
+    """A rule on some stays. `spreads` has the interquartile range of each variable in training."""
+
+    def __init__(
+        self,
+        rule: Rule,
+        spreads: Mapping[str, float],
+        values: Mapping[str, Floats],
+        timeline: Timeline,
+    ) -> None:
+        self.rule, self.timeline = rule, timeline
+        self.standings = {each: each.standing(values, timeline) for each in rule.criteria}
+        self.margins = {
+            each: (standing.latest - each.limit) / spreads[each.variable]
+            for each, standing in self.standings.items()
+        }
+        self.met = np.all([standing.met for standing in self.standings.values()], axis=0)
+
+    def channels(self, detailed: bool) -> Channels:
+        """Ranks alone blur the limits and the ages that define the event."""
+        for criterion, standing in self.standings.items():
+            margin = np.nan_to_num(self.margins[criterion])
+            yield from (standing.beyond, standing.met, standing.beyond & (standing.steps_left > 0))
+            yield standing.met * (standing.steps_left + 1) / (self._hold(criterion) + 1)
+            yield from (np.tanh(2 * margin), np.tanh(6 * margin), self._recently(standing.met))
+        yield from (self.met, self._recently(self.met))
+        if detailed:
+            for criterion in self.standings:
+                yield from self._details(criterion)
+            since = self._hours_since(self.met)
+            yield from _whole_hours(since - 1, int(self.rule.merge_hours) + 1)
+
+    def relatives(self) -> Iterator[Flags]:
+        """By step: states that resemble the event, and are mostly far more common."""
+        for criterion, standing in self.standings.items():
+            others = [each.met for key, each in self.standings.items() if key != criterion]
+            for by in _LOOSENINGS:
+                yield np.all([self._met(criterion, by), *others], axis=0)
+            new = self._age(criterion) == 0
+            yield from (standing.met, new, new & standing.met)
+        yield np.all([self._met(criterion, _LOOSENINGS[1]) for criterion in self.standings], axis=0)
+
+    def _details(self, criterion: Criterion) -> Channels:
+        timeline, age = self.timeline, self._age(criterion)
+        yield from _whole_hours(age * timeline.step_hours, min(int(criterion.hold_hours), 9) + 3)
+        for by in _LOOSENINGS:
+            yield np.nan_to_num(np.tanh(5 * self._excess(criterion, by))) / 2
+        for by in (0, _LOOSENINGS[1]):
+            beyond = self._excess(criterion, by) >= 0
+            for hours in _SHARE_HOURS:
+                decay = np.exp(-timeline.step_hours / hours)
+                yield 1.5 * _recent_share(beyond, age == 0, timeline.lengths, decay)
+
+    def _excess(self, criterion: Criterion, loosened: float) -> Floats:
+        """How far the latest value lies beyond the loosened limit. NaN before the first."""
+        return self.margins[criterion] * (1 if criterion.above else -1) + loosened
+
+    def _met(self, criterion: Criterion, loosened: float) -> Flags:
+        held = self.standings[criterion].steps_left >= 0
+        return (self._excess(criterion, loosened) >= 0) & held
+
+    def _hold(self, criterion: Criterion) -> int:
+        return whole_steps(criterion.hold_hours, self.timeline.step_hours)
+
+    def _age(self, criterion: Criterion) -> Ints:
+        return self._hold(criterion) - self.standings[criterion].steps_left
+
+    def _hours_since(self, flags: Flags) -> Floats:
+        return self.timeline.steps_since(flags) * float(self.timeline.step_hours)
+
+    def _recently(self, flags: Flags) -> Floats:
+        return np.exp(-self._hours_since(flags) / _RECENT_HOURS)
+
+
+def _whole_hours(hours: Floats, count: int) -> Iterator[Flags]:
+    """A flag for each of the first few hours."""
+    whole = np.floor(hours + SAME_TIME_HOURS)
+    return (whole == hour for hour in range(count))
+
+
+@njit(cache=True, nogil=True)
+def _recent_share(flags: Flags, measured: Flags, lengths: Ints, decay: float) -> Floats:
+    """By step: the share of its stay's measurements that were flagged, with old ones fading."""
+    share, start = np.zeros(len(flags)), 0
+    for length in lengths:
+        latest = weight = 0.0
+        for t in range(start, start + length):
+            weight *= decay
+            if measured[t]:
+                weight += 1
+                latest += (flags[t] - latest) / weight
+            share[t] = latest
+        start += length
+    return share

@@ -1,0 +1,1 @@
+"""The dynamic survival network: its architecture, targets, losses and optimisation."""

@@ -1,0 +1,1 @@
+"""Metric labels, sentences and text tables, the same for commands, pages and files."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, storage, stores, progress and parallel work."""

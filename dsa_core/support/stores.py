@@ -1,0 +1,129 @@
+"""Where shipped and users' own models and cohorts live, and how a name finds one."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from platformdirs import user_data_path
+
+from dsa_core.support.errors import InputError
+from dsa_core.support.writing import check_free, recover, writing
+
+Described = TypeVar("Described")
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+# The folder with app.py, models/ and data_samples/: inside a wheel, or the checkout itself.
+ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.parent
+
+
+def home() -> Path:
+    """The folder for users' own things: `DSA_HOME`, or the platform's user data folder."""
+    return Path(os.environ.get("DSA_HOME") or user_data_path("dsa", appauthor=False)).expanduser()
+
+
+@dataclass(frozen=True)
+class Store:
+    """One kind of stored thing: folders that hold the file `marker`."""
+
+    noun: str
+    marker: str
+    shipped: str
+    own: str
+    # Whether they hold patient data.
+    private: bool = False
+    # Names that mean something else wherever one of these is asked for.
+    reserved: tuple[str, ...] = ()
+
+    def known(self) -> dict[str, Path]:
+        """Every folder by name. A user's own never hides a shipped one of the same name."""
+        recover(home() / self.own, ".draft-")
+        found: dict[str, Path] = {}
+        for parent in (ROOT / self.shipped, home() / self.own):
+            for marker in sorted(parent.glob(f"[!.]*/{self.marker}")):
+                name = marker.parent.name
+                taken = name in found or name in self.reserved
+                found[f"own/{name}" if taken else name] = marker.parent
+        return found
+
+    def described(self, read: Callable[[Path], Described]) -> dict[str, Described]:
+        """By name: what `read` makes of each known folder. Damaged ones are left out."""
+        found = {}
+        for name, folder in self.known().items():
+            with suppress(InputError):
+                found[name] = read(folder)
+        return found
+
+    def own_known(self) -> dict[str, Path]:
+        return {
+            name: path for name, path in self.known().items() if path.parent == home() / self.own
+        }
+
+    def own_folder(self, name: str) -> Path:
+        """Where a thing of this name is kept in `DSA_HOME`. The name cannot lead anywhere else."""
+        if not re.fullmatch(r"\w([\w .+-]{0,78}\w)?", name):
+            raise InputError(
+                f"{name!r} cannot name a {self.noun}. Use letters, digits and hyphens."
+            )
+        if (ROOT / self.shipped / name / self.marker).is_file():
+            raise InputError(f"{name} is the name of a shipped {self.noun}. Choose another name.")
+        if name in self.reserved:
+            raise InputError(f"{name} is reserved, and cannot name a {self.noun}. Choose another.")
+        return home() / self.own / name
+
+    def delete(self, name: str) -> None:
+        """Only a user's own can be deleted."""
+        if folder := self.own_known().get(name):
+            shutil.rmtree(folder)
+
+    def find(self, name: str | Path) -> Path:
+        """The folder meant by a path or a known name."""
+        folder = Path(name).expanduser()
+        recover(folder.resolve().parent)
+        if (folder / self.marker).is_file():
+            if own := self.own_known().get(str(name)):
+                self._refuse_namesake(str(name), own)
+            return folder
+        known = self.known()
+        if str(name) in known:
+            return known[str(name)]
+        cause = f"it holds no {self.marker}" if folder.exists() else "there is no such folder"
+        raise InputError(
+            f"{name} is not a {self.noun}: {cause}. "
+            f"Give a {self.noun} folder or a known name ({', '.join(known) or 'none yet'})."
+        )
+
+    def destination(self, name: str | Path, overwrite: bool = False) -> Path:
+        """Where to store, checked to be free and writable before any long work.
+
+        A bare name goes to `DSA_HOME`, where the app lists it. A path is taken as it is.
+        """
+        text = str(name)
+        if Path(text).name == text:
+            self._refuse_namesake(text, folder := self.own_folder(text))
+        else:
+            folder = Path(text).expanduser()
+        check_free(folder, overwrite, self.marker)
+        return folder
+
+    def writing(self, folder: str | Path, overwrite: bool = False) -> AbstractContextManager[Path]:
+        """An empty draft folder, which becomes `folder` if the block succeeds."""
+        return writing(Path(folder), overwrite, self.marker, self.private)
+
+    def _refuse_namesake(self, name: str, own: Path) -> None:
+        if Path(name, self.marker).is_file() and Path(name).resolve() != own.resolve():
+            raise InputError(
+                f"{name} could mean the {self.noun} in this folder, or the one in DSA_HOME. "
+                f"Write .{os.sep}{name} or {own}."
+            )
+
+
+# Stands for a cohort's own score wherever a model is named, and is that score's variable.
+SCORE = "score"
+MODELS = Store("model", "card.json", shipped="models", own="models", reserved=(SCORE,))
+COHORTS = Store("cohort", "cohort.json", shipped="data_samples", own="cohorts", private=True)

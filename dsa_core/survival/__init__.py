@@ -1,1 +1,0 @@
-"""The dynamic survival network: its inputs, targets, training and files."""

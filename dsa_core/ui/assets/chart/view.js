@@ -1,7 +1,0 @@
-// One chart that takes no input.
-import { Plot } from "../shared/plots.js";
-
-export function start(root) {
-  const plot = new Plot(root.firstElementChild);
-  return (figure) => plot.show(figure);
-}

@@ -1,0 +1,100 @@
+"""Live views: one browser component that owns its inputs and charts, answered by Python.
+
+Streamlit's own sliders report on release and its charts remount, so neither can follow a drag.
+
+A view named `replay` is the folder `ui/replay/`. Its `view.js` exports `start(root, server)`, which
+sends the first request and returns the function that draws each answer. Its `messages.py` types
+both. The browser owns the state, keeps it for the life of its tab, and sends all of it in every
+request. So Python keeps nothing that a lost connection or a restart could lose.
+"""
+
+import base64
+from collections.abc import Callable, Mapping
+from importlib.resources import files
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import numpy as np
+import streamlit as st
+from pydantic import BaseModel
+from streamlit.components.v1 import declare_component
+
+from dsa_core import __version__
+from dsa_core.support.errors import USER_ERRORS, checking, error_text
+from dsa_core.support.stores import ROOT
+from dsa_core.ui.shell import ASSETS
+
+# A Plotly figure or trace, or an array in Plotly's binary form.
+Message = dict[str, Any]
+Request = TypeVar("Request", bound=BaseModel)
+
+_BOOT = """export default (component) => {
+  const { assets } = component.data.where;
+  import(new URL(`${assets}/live/mount.js`, document.baseURI)).then((m) => m.default(component));
+}"""
+
+
+def live_view(
+    name: str, request_type: type[Request], answer: Callable[[Request], Mapping[str, Any]]
+) -> None:
+    """Show a view. Its requests rerun `answer` alone, and not the page.
+
+    Args:
+        name: The view's folder.
+        request_type: Validates each request.
+        answer: Gives plain JSON and `typed_array`s. If it raises an `InputError`, the view shows
+            the message, and stays faded.
+    """
+    # Each run of the page has a new token. The browser sends its state again when that changes.
+    run, mount = uuid4().hex, _component()
+    page = {"where": _where(name), "run": run, "handover": st.session_state.pop("handover", None)}
+
+    @st.fragment
+    def exchange() -> None:
+        sent, reply = st.session_state.get(name, {}).get("sent") or {}, dict[str, Any]()
+        if sent.get("run") == run:
+            if sent.get("go"):
+                go_to(sent["go"])
+            reply = {"channel": sent["channel"], "seq": sent["seq"]}
+            try:
+                with checking("The page's request"):
+                    request = request_type.model_validate(sent["request"])
+                reply["answer"] = answer(request)
+            except USER_ERRORS as error:
+                reply["error"] = error_text(error)
+        mount(key=name, data=page | reply, on_sent_change=lambda: None)
+
+    exchange()
+
+
+def go_to(page: str, **handover: str) -> None:
+    """Open another page. Its live view takes the `handover` into its state."""
+    st.session_state["handover"] = handover
+    st.switch_page(ROOT / "pages" / f"{page}.py")
+
+
+def chart(key: str, figure: Message) -> None:
+    """Draw a figure as the live views do. `st.plotly_chart` would load a second copy of Plotly."""
+    _component()(key=key, data={"where": _where("chart"), "answer": figure})
+
+
+def typed_array(values: np.ndarray, dtype: str = "f4") -> Message:
+    """An array in Plotly's binary form. Traces take it as is, and so does `decode`."""
+    encoded = base64.b64encode(np.ascontiguousarray(values, f"<{dtype}").tobytes()).decode()
+    return {"dtype": dtype, "bdata": encoded, "shape": ",".join(map(str, values.shape))}
+
+
+def _component() -> Callable[..., object]:
+    html = '<div class="live"></div>'
+    return st.components.v2.component("live", html=html, js=_BOOT, isolate_styles=False)
+
+
+def _where(view: str) -> dict[str, str]:
+    plotly = _serve("plotly", str(files("plotly") / "package_data"))
+    assets = _serve("assets", str(ASSETS))
+    return {"view": view, "assets": assets, "plotly": plotly, "version": __version__}
+
+
+def _serve(name: str, folder: str) -> str:
+    """Serve a folder's files from this server, and return their relative address."""
+    return f"component/{declare_component(name, path=folder).name}"

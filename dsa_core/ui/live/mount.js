@@ -1,0 +1,82 @@
+// Starts a view once, and hands it every answer. Streamlit calls this on each message from Python.
+import { Channel } from "./channel.js";
+import { element, say } from "./dom.js";
+
+/**
+ * What a view's `start` is given.
+ * @template Request
+ * @typedef {object} Server
+ * @property {(request: Request) => void} send Sends the whole state.
+ * @property {() => void} askAgain Repeats the latest request after a moment.
+ * @property {(page: string) => void} go Opens another page.
+ * @property {(name: string, value: unknown) => void} keep Keeps state for the life of this tab.
+ * @property {(name: string) => any} recall What was kept, or null.
+ * @property {Record<string, string>} handover What the page before this one passed on.
+ */
+
+const WAITING = "Waiting for the server. Faded figures do not match what you entered.";
+const loading = new Map();
+
+function load(tag, attributes) {
+  const address = attributes.src ?? attributes.href;
+  if (!loading.has(address)) {
+    loading.set(address, new Promise((onload, onerror) => {
+      document.head.append(element(tag, { ...attributes, onload, onerror }));
+    }));
+  }
+  return loading.get(address);
+}
+
+async function start(root, { where, handover }) {
+  const { view, plotly, version } = where;
+  const near = (path) => new URL(path, import.meta.url).href;
+  const drawable = load("script", { src: new URL(`${plotly}/plotly.min.js`, document.baseURI).href });
+  const [module, html] = await Promise.all([
+    import(near(`../${view}/view.js`)),
+    fetch(near(`../${view}/view.html`)).then((response) => response.text()),
+    load("link", { rel: "stylesheet", href: near("base.css") }),
+    load("link", { rel: "stylesheet", href: near(`../${view}/view.css`) }),
+  ]);
+  root.classList.add(view);
+  root.innerHTML = html;
+  root.append(root.trouble);
+  /** @type {Server<unknown>} */
+  const server = {
+    send: (request) => root.channel.send(request),
+    askAgain: () => root.channel.askAgain(),
+    go: (page) => root.channel.go(page),
+    keep: (name, value) => sessionStorage.setItem(`dsa ${version} ${name}`, JSON.stringify(value)),
+    recall: (name) => JSON.parse(sessionStorage.getItem(`dsa ${version} ${name}`) ?? "null"),
+    handover: handover ?? {},
+  };
+  // Python starts on the first request while Plotly is still loading.
+  const draw = module.start(root, server);
+  await drawable;
+  return draw;
+}
+
+function connect(root) {
+  root.trouble = element("p", { className: "trouble", role: "alert", hidden: true });
+  return new Channel(
+    (sent) => (root.isConnected ? root.setStateValue("sent", sent) : root.channel.close()),
+    (standing) => {
+      root.classList.toggle("behind", standing !== "current");
+      if (standing !== "behind") say(root.trouble, standing === "lost" ? WAITING : "");
+    },
+  );
+}
+
+export default async function ({ parentElement, data, setStateValue }) {
+  const root = parentElement.querySelector(".live");
+  root.setStateValue = setStateValue;
+  root.channel ??= connect(root);
+  root.started ??= start(root, data);
+  root.channel.run ||= data.run ?? "";
+  const draw = await root.started;
+  // A chart takes no input, so it has no run.
+  const verdict = data.run ? root.channel.receive(data) : "settled";
+  if (verdict === "skip") return;
+  if (!data.error) return draw(data.answer, verdict === "settled");
+  root.classList.add("behind");
+  say(root.trouble, data.error);
+}
