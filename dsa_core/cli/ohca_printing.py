@@ -3,7 +3,7 @@
 import pandas as pd
 from typer import echo
 
-from dsa_core.cli.terminal import print_json, print_table
+from dsa_core.cli.terminal import print_json, print_section, print_table
 from dsa_core.ohca import cautions, report
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.findings import CLOCK, Assessment
@@ -34,9 +34,7 @@ def print_model(card: Card, evaluation: Evaluation, as_json: bool, baseline: boo
     echo(f"{report.headline(card)}\nTraining took {card.training_seconds:g} s, search aside.")
     for table in tables:
         if table.rows:
-            echo(f"\n{table.title}")
-            print_table(table.rows, table.header)
-            echo(table.note, nl=bool(table.note))
+            print_section(table.title, table)
 
 
 def print_assessment(found: Assessment) -> None:

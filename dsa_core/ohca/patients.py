@@ -34,6 +34,10 @@ class Patients:
         """Who has one of `levels`."""
         return np.any([self[name] == code(name, level) for level in levels], axis=0)
 
+    def entered(self) -> list[str]:
+        """The fields that have a value for anyone."""
+        return [name for name, values in self.columns.items() if not np.isnan(values).all()]
+
     def take(self, rows: Flags | Indices | slice) -> Self:
         count = len(np.empty(self.count, bool)[rows])
         return type(self)(count, {name: values[rows] for name, values in self.columns.items()})

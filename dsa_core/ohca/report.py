@@ -1,21 +1,14 @@
 """A model's card and scores as tables of text, for the terminal and the page alike."""
 
-from dataclasses import dataclass
-
 from dsa_core.ohca.card import Card, Evaluation, Interval, Scores
-from dsa_core.ohca.schema import OUTCOMES, PREDICTORS, Outcome
+from dsa_core.ohca.schema import OUTCOMES, PREDICTORS, SHORT_OUTCOMES, Outcome
 from dsa_core.ohca.settings import GRID
+from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import DASH
 
-_SHORT: dict[Outcome, str] = {"survival": "Survival", "good_outcome": "Good outcome"}
 
-
-@dataclass(frozen=True)
-class TextTable:
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
+def titled(title: str, header: list[str], rows: list[list[str]], note: str = "") -> TextTable:
+    return TextTable.plain(header, rows, [note] if note else [], title)
 
 
 def interval(area: Interval | None) -> str:
@@ -37,7 +30,7 @@ def flow(card: Card) -> TextTable:
         row[0] = f"Excluded: {row[0][0].lower()}{row[0][1:]}"
     for use, cohort in {"Training": card.training, "Test": card.test}.items():
         rows.append([f"{use} ({cohort.label})", f"{cohort.in_cpr[0]:,}"])
-    return TextTable("Flow of patients", ["Step", "Patients"], rows)
+    return titled("Flow of patients", ["Step", "Patients"], rows)
 
 
 def scores_by_minute(card: Card, evaluation: Evaluation, outcome: Outcome) -> TextTable:
@@ -52,12 +45,13 @@ def scores_by_minute(card: Card, evaluation: Evaluation, outcome: Outcome) -> Te
         for score in evaluation.model[outcome].minutes
         if score.minute % 10 == 0
     ]
-    return TextTable(
-        f"{OUTCOMES[outcome]}, on the {'simulated ' * card.simulated}test patients",
+    return titled(
+        f"{OUTCOMES[outcome]}, on the {'simulated ' if card.simulated else ''}test patients",
         ["Minute", "Positive", "AUROC (95% CI)", "AUPRC (95% CI)", ""],
         rows,
         "A dash: the test patients at that minute all have one outcome."
-        * any(DASH in row for row in rows),
+        if any(DASH in row for row in rows)
+        else "",
     )
 
 
@@ -73,13 +67,13 @@ def comparison(card: Card, evaluation: Evaluation, outcome: Outcome) -> TextTabl
         found = (scores.at(minute) for minute in minutes)
         rows.append([name, *(interval(score.auroc if score else None) for score in found)])
     header = ["Model", *(f"Minute {minute}" for minute in minutes)]
-    return TextTable(f"AUROC (95% CI), {OUTCOMES[outcome].lower()}", header, rows)
+    return titled(f"AUROC (95% CI), {OUTCOMES[outcome].lower()}", header, rows)
 
 
 def truth_errors(card: Card, evaluation: Evaluation) -> TextTable:
     rows = [
         [
-            _SHORT[outcome],
+            SHORT_OUTCOMES[outcome],
             name,
             f"{100 * error.mean_absolute:.3f}",
             f"{100 * error.root_mean_square:.3f}",
@@ -89,7 +83,7 @@ def truth_errors(card: Card, evaluation: Evaluation) -> TextTable:
         for name, scores in contenders(card, evaluation, outcome).items()
         if (error := scores.truth_error)
     ]
-    return TextTable(
+    return titled(
         "Error against the simulator’s true probabilities",
         ["Outcome", "Model", "Mean error", "RMS error", "Truth in band"],
         rows,
@@ -110,7 +104,7 @@ def calibration(card: Card) -> TextTable:
         ]
         for row in card.simulator_calibration_not_validation
     ]
-    return TextTable(
+    return titled(
         "Calibration of the simulator, not validation of the model",
         ["Figure", "Published", "Simulated", ""],
         rows,
@@ -130,13 +124,13 @@ def predictors(card: Card) -> TextTable:
             rows.append([field.label, "not in the registry"])
     if not card.settings.all_predictors:
         rows.append(["A history recorded as unknown", "counts as not entered"])
-    return TextTable("What the model does not learn from", ["Predictor", "Why"], rows)
+    return titled("What the model does not learn from", ["Predictor", "Why"], rows)
 
 
 def grid_search(card: Card) -> TextTable:
     rows = [
         [
-            _SHORT[outcome],
+            SHORT_OUTCOMES[outcome],
             name,
             str(getattr(found.shape, name)),
             f"{min(areas):.3f}–{max(areas):.3f}"
@@ -152,7 +146,7 @@ def grid_search(card: Card) -> TextTable:
         if years
         else ""
     )
-    return TextTable(
+    return titled(
         "Grid search", ["Outcome", "Parameter", "Chosen", "AUROC over the grid"], rows, note
     )
 
@@ -163,7 +157,7 @@ def baseline(card: Card, evaluation: Evaluation) -> TextTable:
 
     rows = [
         [
-            "\u2003" * row.level + row.label,
+            f"\u2003{row.label}" if row.level else row.label,
             row.training,
             row.test,
             "<0.001" if row.p is not None and row.p < 0.001 else figure(row.p, row.level),
@@ -171,8 +165,8 @@ def baseline(card: Card, evaluation: Evaluation) -> TextTable:
         ]
         for row in evaluation.baseline
     ]
-    return TextTable(
-        f"Baseline characteristics{' of the simulated patients' * card.simulated}",
+    return titled(
+        f"Baseline characteristics{' of the simulated patients' if card.simulated else ''}",
         [
             "Characteristic",
             f"Training ({card.training.label})",

@@ -18,6 +18,7 @@ OUTCOMES: dict[Outcome, str] = {
     "survival": "Survival to discharge",
     "good_outcome": "Good neurological outcome",
 }
+SHORT_OUTCOMES: dict[Outcome, str] = {"survival": "Survival", "good_outcome": "Good outcome"}
 CURVE_COLUMNS = [f"{outcome}_{minute}" for outcome in OUTCOMES for minute in MINUTES]
 UNKNOWN = "unknown"
 

@@ -21,7 +21,8 @@ def frequency_range(low: float, high: float) -> str:
 
 
 def peers_sentence(peers: Peers, minute: int, simulated: bool) -> str:
-    who = "similar " * bool(peers.matched_on) + "simulated " * simulated + "patients"
+    who = "simulated patients" if simulated else "patients"
+    who = f"similar {who}" if peers.matched_on else who
     if peers.patients is None or peers.positives is None:
         return f"Fewer than {SMALLEST_GROUP} {who} were still in CPR at minute {minute}."
     return (

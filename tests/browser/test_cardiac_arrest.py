@@ -1,10 +1,14 @@
 import json
-import re
+import shutil
+import socket
+from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from dsa_core.ohca.store import MODELS, read_card, read_evaluation
+from tests.browser.harness import running_app
 
 TAPS = {
     "First rhythm before hospital": ("prehospital_rhythm", "VF / pVT"),
@@ -25,6 +29,7 @@ class Form:
             page.get_by_role("region", name="Odds", exact=True),
             page.get_by_role("slider"),
         )
+        self.time = page.get_by_label("Time in CPR")
 
     def option(self, field, option):
         group = self.page.get_by_role("group", name=field, exact=True)
@@ -32,6 +37,15 @@ class Form:
 
     def tap(self, field, option):
         self.option(field, option).click()
+
+    def leave_and_return(self, meanwhile=lambda: None):
+        link = self.page.locator("a[href$='/cardiac_arrest_models']")
+        if not link.count():
+            self.page.get_by_test_id("stTopNavSection").filter(has_text="arrest").last.click()
+        link.last.click()
+        self.page.locator(".arrest_models .card").first.wait_for()
+        meanwhile()
+        self.page.go_back()
 
     def press(self, name):
         self.page.get_by_role("button", name=name).click()
@@ -85,9 +99,7 @@ def test_pinning_clearing_and_coming_back(form, page):
     expect(form.figure("pinned")).to_have_text(witnessed)
     form.tap("Age", "80")
     form.figure()
-    page.get_by_role("link", name="Cardiac arrest models").click()
-    page.get_by_role("region", name="AUROC by minute").wait_for()
-    page.get_by_role("link", name="Cardiac arrest", exact=True).click()
+    form.leave_and_return()
     expect(form.option("Age", "80")).to_have_attribute("aria-pressed", "true")
     form.press("New patient")
     expect(form.figure()).to_have_text(blank)
@@ -110,18 +122,97 @@ def test_exclusions_contradictions_and_bad_numbers(form, page):
     expect(page.locator("[data-status=met] summary")).to_have_text(["Gotomet", "KoCARC model 1met"])
 
 
-def test_the_marker_is_dragged_on_the_chart_and_runs_as_a_clock(form, page):
+def test_only_the_buttons_change_the_clock_and_it_outlasts_the_page(page, app):
+    def move_to(seconds):
+        page.clock.set_fixed_time(1_800_000_000 + seconds)
+
+    move_to(0)
+    form = Form(page, app)
+    form.press("Start clock")
+    move_to(100)
+    expect(form.time).to_have_text("1:40")
+    form.leave_and_return(lambda: move_to(134))
+    expect(form.time).to_have_text("2:14")
+    expect(form.odds).to_contain_text("at minute 2")
+
     box = page.locator(".outcome .plot").first.bounding_box()
     page.mouse.move(box["x"] + 100, box["y"] + 80)
     page.mouse.down()
     page.mouse.move(box["x"] + 46 + (box["width"] - 58) / 2, box["y"] + 80, steps=4)
     page.mouse.up()
+    expect(form.odds).to_contain_text("at minute 30")
+    page.reload()
+    move_to(185)
+    expect(form.time).to_have_text("3:05")
     expect(form.slider).to_have_value("30")
-    page.clock.install()
-    form.press("Start clock")
-    page.clock.fast_forward("02:05")
-    expect(form.odds).to_contain_text("at minute 32")
-    expect(form.odds.locator("output")).to_have_text(re.compile(r"32:\d\d"))
+    form.press("Back to the clock")
+    expect(form.slider).to_have_value("3")
+
+    form.slider.fill("12")
+    form.press("Set clock to 12:00")
+    move_to(250)
+    expect(form.time).to_have_text("13:05")
+    form.press("Pause clock")
+    move_to(999)
+    page.reload()
+    expect(form.time).to_have_text("13:05")
+
+
+def test_a_phone_scrolls_over_a_chart_and_keeps_the_clock_and_the_odds_in_view(browser, app):
+    with browser.new_context(viewport={"width": 390, "height": 844}, has_touch=True) as context:
+        page = context.new_page()
+        form = Form(page, app)
+        chart = page.locator(".outcome .plot").first
+        chart.evaluate("(chart) => chart.scrollIntoView({block: 'center'})")
+        box = chart.bounding_box()
+        session = context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 8]):
+            finger = {"x": box["x"] + 250, "y": box["y"] + 150 - 15 * step}
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger]})
+        session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        form.figure()
+        assert chart.bounding_box()["y"] < box["y"]
+        assert (form.time.inner_text(), form.slider.input_value()) == ("0:00", "0")
+        assert form.slider.bounding_box()["height"] >= 44
+        for field in ("Witnessed", "Activity"):
+            page.get_by_role("group", name=field, exact=True).scroll_into_view_if_needed()
+            for part in (form.time, *page.locator(".glance strong").all()):
+                expect(part).to_be_in_viewport(ratio=1)
+
+
+def test_the_patient_and_the_model_outlast_a_restart_and_nothing_stale_is_lit(page):
+    with running_app() as address:
+        form = Form(page, address)
+        page.get_by_label("Model").first.select_option("ohca-paper")
+        form.tap("Witnessed", "No")
+        form.tap("First rhythm before hospital", "Asystole")
+        form.tap("Age", "80")
+        old = form.figure().inner_text()
+        form.tap("Age", "30")
+        assert form.figure().inner_text() != old
+    form.option("Age", "80").dispatch_event("click")
+    for part in (".outcomes", ".context"):
+        expect(page.locator(part)).to_have_css("opacity", "0.3")
+    same_port = socket.create_server(("127.0.0.1", urlsplit(address).port))
+    with patch("socket.create_server", return_value=same_port), running_app():
+        expect(form.figure()).to_have_text(old)
+        expect(page.locator(".outcomes")).to_have_css("opacity", "1")
+        expect(page.get_by_label("Model").first).to_have_value("ohca-paper")
+        expect(page.locator("[data-status=met]")).to_have_count(2)
+    page.get_by_role("button", name="New patient").dispatch_event("click")
+    expect(page.locator("[data-status=met]")).to_have_count(0)
+
+
+def test_a_site_keeps_its_model_and_is_told_when_it_is_gone(form, page, app, home):
+    own = shutil.copytree(MODELS.find("ohca"), home / "models" / "ours")
+    page.reload()
+    page.get_by_label("Model").first.select_option("ours")
+    form.figure()
+    other = Form(page.context.new_page(), app)
+    expect(other.page.get_by_label("Model").first).to_have_value("ours")
+    shutil.rmtree(own)
+    other.tap("Age", "50")
+    expect(other.odds.get_by_role("alert")).to_contain_text("ours is no longer here")
 
 
 def test_the_models_page_shows_the_stored_statistics(page, app):

@@ -103,4 +103,4 @@ def test_a_small_group_is_not_shown(shipped):
 def test_the_card_shows_the_simulators_calibration_as_such(shipped):
     table = report.calibration(shipped.card)
     assert "not validation" in table.title
-    assert [row[-1].split()[0] for row in table.rows] == ["within"] * 18
+    assert [row[-1].split()[0] for row in table.lines()] == ["within"] * 18

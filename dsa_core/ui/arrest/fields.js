@@ -1,36 +1,45 @@
 // The form's fields: a row of buttons each, and a box for an exact number. A second tap clears one.
 import { element } from "../live/dom.js";
 
+/** @typedef {(name: string, value: string | null) => void} Enter */
+
 export class Fields {
-  constructor(parts, groups, change) {
+  /**
+   * @param {Record<string, any>} parts
+   * @param {import("./messages").Section[]} sections
+   * @param {Enter} enter
+   */
+  constructor(parts, sections, enter) {
     this.rows = new Map();
-    for (const { name, title, fields } of groups) {
-      const rows = fields.map((field) => this.row(field, change));
+    for (const { name, title, controls } of sections) {
+      const rows = controls.map((control) => this.row(control, enter));
       if (name === "key") parts.key.append(...rows);
       else parts.more.append(element("details", { open: name === "circumstances" }, element("summary", {}, title, element("span", { className: "count" })), ...rows));
     }
     this.more = parts.more;
   }
 
-  row({ name, label, options, unit }, change) {
+  /** @param {import("./messages").Control} control @param {Enter} enter */
+  row({ name, label, options, unit }, enter) {
     const buttons = options.map(([value, text]) => element("button", {
       type: "button",
       value,
-      onclick: ({ currentTarget }) => change(name, currentTarget.ariaPressed === "true" ? null : String(value)),
+      onclick: ({ currentTarget }) => enter(name, currentTarget.ariaPressed === "true" ? null : value),
     }, text));
     const box = unit && element("input", {
       inputMode: "decimal",
       autocomplete: "off",
       placeholder: "Exact",
       ariaLabel: `${label} in ${unit}`,
-      oninput: () => change(name, box.value.trim() || null),
+      oninput: ({ currentTarget }) => enter(name, currentTarget.value.trim() || null),
     });
-    const title = element("span", { className: "label" }, label, element("span", { className: "muted" }, unit ? `, ${unit}` : ""), element("small", { className: "muted" }));
+    const title = element("span", { className: "label" }, label, element("span", { className: "muted" }, unit ? `, ${unit}` : ""), element("small", { className: "muted answered" }));
     const row = element("div", { className: "field", role: "group", ariaLabel: label }, title, element("div", { className: "options" }, ...buttons, ...(box ? [box] : [])));
     this.rows.set(name, { row, buttons, box });
     return row;
   }
 
+  /** @param {Record<string, string>} entries */
   show(entries) {
     for (const [name, { row, buttons, box }] of this.rows) {
       const value = entries[name] ?? "";
@@ -44,7 +53,8 @@ export class Fields {
     }
   }
 
-  markUnused(names) {
-    for (const [name, { row }] of this.rows) row.querySelector("small").textContent = names.includes(name) ? "not used by this model" : "";
+  /** @param {Record<string, string>} marks */
+  mark(marks) {
+    for (const [name, { row }] of this.rows) row.querySelector("small").textContent = marks[name] ?? "";
   }
 }

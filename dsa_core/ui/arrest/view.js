@@ -1,59 +1,82 @@
-// The entry form: forwards each tap to Python, and draws the odds that come back.
+// The entry form: keeps the patient, sends each change to Python, and draws the odds that come back.
+import { element, fill, partsOf } from "../live/dom.js";
 import { Plot } from "../live/plots.js";
 import { Clock } from "./clock.js";
-import { element, fill, partsOf } from "../live/dom.js";
-import { showModels } from "./dom.js";
 import { Fields } from "./fields.js";
+import { ModelPicker } from "./picker.js";
+
+/** @typedef {import("./messages").Request} Request */
+/** @typedef {Pick<Request, "entries" | "pinned">} Patient */
 
 const MARKS = { met: "✓", "not met": "✗", "cannot be judged": "?" };
+/** @type {Patient} */
+const NOBODY = { entries: {}, pinned: null };
 
-export function start(root, send) {
+/** @param {HTMLElement} root @param {import("../live/mount.js").Server<Request>} server */
+export function start(root, server) {
   const parts = partsOf(root);
-  let state, fields, cards;
+  const picker = new ModelPicker(parts.model, server, ask);
+  const clock = new Clock(parts, server, ask);
+  const cards = [];
+  /** @type {Patient} */
+  let patient = server.recall("arrest patient") ?? NOBODY;
+  /** @type {Fields | undefined} */
+  let fields;
 
-  function ask(changes) {
-    Object.assign(state, changes);
-    showState();
+  function ask() {
     parts.results.ariaBusy = true;
-    send(state);
+    server.send({ ...patient, model: picker.chosen, minute: clock.minute });
   }
 
-  function showState() {
-    fields.show(state.entries);
-    parts.pin.textContent = state.pinned ? "Unpin" : "Pin to compare";
+  /** @param {Partial<Patient>} changes */
+  function change(changes) {
+    patient = { ...patient, ...changes };
+    server.keep("arrest patient", patient);
+    fields?.show(patient.entries);
+    parts.pin.textContent = patient.pinned ? "Unpin" : "Pin to compare";
+    ask();
   }
 
+  /** @type {import("./fields.js").Enter} */
   function enter(name, value) {
-    const { [name]: _, ...others } = state.entries;
-    ask({ entries: value === null ? others : { ...others, [name]: value } });
+    const { [name]: _, ...others } = patient.entries;
+    change({ entries: value === null ? others : { ...others, [name]: value } });
   }
 
-  const clock = new Clock(parts, (minute) => ask({ minute }));
-  parts.model.onchange = () => ask({ model: parts.model.value });
-  parts.pin.onclick = () => ask({ pinned: state.pinned ? null : state.entries });
+  parts.pin.onclick = () => change({ pinned: patient.pinned ? null : patient.entries });
   parts.clear.onclick = () => {
-    clock.stop();
-    clock.jump(0);
-    ask({ entries: {}, pinned: null });
+    // What was said of the last patient must not stand under the next one, even faded.
+    showRules([]);
+    change(NOBODY);
+    clock.reset();
   };
 
-  function newCard([outcome, title]) {
-    const card = parts.outcomes.appendChild(parts.card.content.firstElementChild.cloneNode(true));
+  /** An outcome's card, and its line beside the clock for narrow screens. @param {import("./messages").Odds} odds */
+  function newCard({ title, shortTitle }) {
+    const [card, glance] = parts.card.content.cloneNode(true).children;
     const chart = card.querySelector(".plot");
     card.ariaLabel = title;
     card.querySelector("h2").prepend(`${title}, `);
-    return { outcome, card, plot: new Plot(chart, () => clock.follow(chart)) };
+    glance.firstElementChild.prepend(`${shortTitle} `);
+    parts.outcomes.append(card);
+    parts.glances.append(glance);
+    return { places: [card, glance], plot: new Plot(chart, () => clock.follow(chart)) };
   }
 
-  function showOutcome({ card, plot }, { figure, ...texts }) {
-    for (const slot of card.querySelectorAll("[data-text]")) {
-      slot.textContent = texts[slot.dataset.text] ?? "";
-      (slot.closest("li") ?? slot).hidden = !slot.textContent;
+  /** @param {import("./messages").Odds} odds @param {number} i */
+  function showOutcome(odds, i) {
+    const { places, plot } = (cards[i] ??= newCard(odds));
+    for (const place of places) {
+      for (const slot of place.querySelectorAll("[data-text]")) {
+        slot.textContent = odds.texts[slot.dataset.text] ?? "";
+        (slot.closest("li") ?? slot).hidden = !slot.textContent;
+      }
+      place.classList.toggle("unreliable", Boolean(odds.texts.flag));
     }
-    card.classList.toggle("unreliable", Boolean(texts.flag));
-    plot.show(figure);
+    plot.show(odds.figure);
   }
 
+  /** @param {import("./messages").Rule[]} rules */
   function showRules(rules) {
     fill(parts.rules, rules.map(({ rule }) => rule), (name) => element("details", { name: "rule" },
       element("summary", {}, element("span", {}, name), element("span", { className: "status" })), element("ul"), element("p", { className: "muted" })));
@@ -65,29 +88,26 @@ export function start(root, send) {
     });
   }
 
-  function showDriver({ entry, effect, ratio, length }) {
+  /** @param {import("./messages").Effect} effect */
+  function driver({ entry, direction, ratio, length }) {
     const bar = element("i", { style: `width: ${50 * length}%` });
-    return element("li", { className: effect }, element("span", {}, entry), element("span", { className: "bar" }, bar), element("span", {}, ratio));
+    return element("li", { className: direction }, element("span", {}, entry), element("span", { className: "bar" }, bar), element("span", {}, ratio));
   }
 
+  change({});
+
+  /** @param {import("./messages").Answer} answer @param {boolean} settled */
   return (answer, settled) => {
-    if (!state) {
-      state = answer.state;
-      fields = new Fields(parts, answer.groups, enter);
-      cards = answer.titles.map(newCard);
-      showState();
-      clock.jump(state.minute);
-    }
+    if (!fields) (fields = new Fields(parts, answer.sections, enter)).show(patient.entries);
+    fields.mark(answer.marks ?? {});
+    picker.show(answer);
     parts.results.ariaBusy = !settled;
-    showModels(parts.model, answer.models, settled ? answer.state.model : state.model);
-    fields.markUnused(answer.unused ?? []);
     root.classList.toggle("refused", Boolean(answer.refusal));
-    for (const name of ["refusal", "source", "similar", "matchedOn", "pinnedEntries"]) parts[name].textContent = answer[name] ?? "";
-    for (const slot of root.querySelectorAll("[data-minute]")) slot.textContent = answer.state.minute;
-    parts.notes.textContent = answer.notes?.join(" ") ?? "";
+    for (const name of /** @type {const} */ (["refusal", "source", "similar", "pinnedEntries", "notes"])) parts[name].textContent = answer[name] ?? "";
+    answer.outcomes?.forEach(showOutcome);
+    for (const slot of root.querySelectorAll("[data-minute]")) slot.textContent = String(answer.minute);
     fill(parts.alerts, answer.alerts ?? [], (text) => element("li", {}, text));
-    fill(parts.drivers, answer.drivers ?? [], showDriver);
+    fill(parts.drivers, answer.drivers ?? [], driver);
     showRules(answer.rules ?? []);
-    if (answer.outcomes) for (const card of cards) showOutcome(card, answer.outcomes[card.outcome]);
   };
 }

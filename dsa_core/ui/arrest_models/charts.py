@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from dsa_core.ohca.card import Card, Scores
 from dsa_core.ohca.report import interval
 from dsa_core.ohca.schema import MINUTES, Outcome
+from dsa_core.ui.arrest.traces import by_minute, flagged_line
+from dsa_core.ui.arrest_models.messages import Chart
 from dsa_core.ui.live import Message
-from dsa_core.ui.ohca.traces import by_minute, flagged_line
 from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded
 from dsa_core.ui.traces import DASHED, band, framed, line
 
@@ -21,7 +22,7 @@ _UNDEFINED = "Undefined: the test patients at this minute do not have both outco
 
 def area_by_minute(
     card: Card, scores: Scores, outcome: Outcome, name: Literal["auroc", "auprc"], minute: int
-) -> Message:
+) -> Chart:
     areas = {s.minute: area for s in scores.minutes if (area := getattr(s, name))}
     x, reliable = list(areas), card.training.reliable(outcome)
     value, low, high = (
@@ -38,7 +39,7 @@ def area_by_minute(
     )
 
 
-def auroc_of_each(card: Card, models: Mapping[str, Scores], outcome: Outcome) -> Message:
+def auroc_of_each(card: Card, models: Mapping[str, Scores], outcome: Outcome) -> Chart:
     traces = []
     for (name, scores), colour in zip(models.items(), _COLOURS, strict=False):
         areas = {s.minute: s.auroc.value for s in scores.minutes if s.auroc}
@@ -54,7 +55,7 @@ def auroc_of_each(card: Card, models: Mapping[str, Scores], outcome: Outcome) ->
 
 def mean_prediction(
     card: Card, models: Mapping[str, Scores], outcome: Outcome, minute: int | None = None
-) -> Message:
+) -> Chart:
     observed = 100 * np.array(card.test.rate(outcome), float)
     traces, top = [_named(line(MINUTES, observed, NEUTRAL, 2, DASHED), "Observed")], observed[0]
     for (name, scores), colour in zip(models.items(), _COLOURS, strict=False):
@@ -72,7 +73,7 @@ def mean_prediction(
 
 def example_patient(
     card: Card, models: Mapping[str, Scores], truth: list[float] | None, outcome: Outcome
-) -> Message:
+) -> Chart:
     traces = [
         _named(line(MINUTES, 100 * np.array(scores.example), colour), name)
         for (name, scores), colour in zip(models.items(), _COLOURS, strict=False)
@@ -87,7 +88,7 @@ def example_patient(
     )
 
 
-def cohort(card: Card, outcome: Outcome, minute: int) -> Message:
+def cohort(card: Card, outcome: Outcome, minute: int) -> Chart:
     patients, positives = card.training.in_cpr, card.training.positives[outcome]
     traces = [
         _named(line(MINUTES, patients, NEUTRAL), "In CPR", ",.0f"),
@@ -103,7 +104,7 @@ def cohort(card: Card, outcome: Outcome, minute: int) -> Message:
     )
 
 
-def roc_curve(scores: Scores, minute: int) -> Message:
+def roc_curve(scores: Scores, minute: int) -> Chart:
     title, frame = f"ROC curve at minute {minute}", _unit_square("1 − specificity", "Sensitivity")
     if not (score := scores.at(minute)) or not score.auroc:
         return _chart(title, _UNDEFINED, [], frame)
@@ -114,7 +115,7 @@ def roc_curve(scores: Scores, minute: int) -> Message:
     return _chart(title, f"AUROC {interval(score.auroc)}. Dashed: chance.", [], frame, moving=curve)
 
 
-def precision_recall_curve(scores: Scores, minute: int) -> Message:
+def precision_recall_curve(scores: Scores, minute: int) -> Chart:
     title, frame = f"Precision–recall curve at minute {minute}", _unit_square("Recall", "Precision")
     if not (score := scores.at(minute)) or not score.auprc:
         return _chart(title, _UNDEFINED, [], frame)
@@ -135,7 +136,11 @@ def _unit_square(across: str, up: str) -> Message:
 
 def _named(trace: Message, name: str, digits: str = ".2f", listed: bool = True) -> Message:
     hover = f"{name}, minute %{{x}}: %{{y:{digits}}}<extra></extra>"
-    return trace if "fill" in trace else {**trace, "hovertemplate": hover, "name": name * listed}
+    return (
+        trace
+        if "fill" in trace
+        else {**trace, "hovertemplate": hover, "name": name if listed else ""}
+    )
 
 
 def _chart(
@@ -145,7 +150,7 @@ def _chart(
     frame: Message,
     minute: int | None = None,
     moving: list[Message] | None = None,
-) -> Message:
+) -> Chart:
     if minute is not None:
         ends = np.array(frame["yaxis"]["range"])
         ends = 10**ends if frame["yaxis"].get("type") == "log" else ends
@@ -153,6 +158,10 @@ def _chart(
     return {
         "title": title,
         "detail": detail,
-        "legend": [{"name": t["name"], **t["line"]} for t in traces if t.get("name")],
+        "legend": [
+            {"name": t["name"], "colour": t["line"]["color"], "dashed": "dash" in t["line"]}
+            for t in traces
+            if t.get("name")
+        ],
         "figure": {"data": traces, "layout": frame, "moving": moving or []},
     }

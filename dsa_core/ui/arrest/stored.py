@@ -1,4 +1,4 @@
-"""Models, opened once for all visitors, and each visitor's last request."""
+"""Models, opened once for all visitors."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,23 +6,11 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from dsa_core.ohca.card import Card, Evaluation
-from dsa_core.ohca.store import DEFAULT_MODEL, MODELS, read_card, read_evaluation
-from dsa_core.ui.live import Message
+from dsa_core.ohca.store import MODELS, read_card, read_evaluation
+from dsa_core.support.errors import InputError
 
 if TYPE_CHECKING:
     from dsa_core.ohca.model import Model
-
-
-def remembered(view: str, request: Message | None) -> Message:
-    """The request, or the last one if the visitor has just come back from another page.
-
-    Both pages show the same model.
-    """
-    state, known = st.session_state, list(MODELS.known())
-    if request is not None:
-        state[f"{view}_request"], state["arrest_model"] = request, request.get("model")
-    model = state.get("arrest_model")
-    return {**state.get(f"{view}_request", {}), "model": model if model in known else DEFAULT_MODEL}
 
 
 def model_named(name: str) -> "Model":
@@ -35,7 +23,8 @@ def statistics_of(name: str) -> tuple[Card, Evaluation]:
 
 def _version(name: str) -> tuple[Path, int]:
     """A model that is trained again under the same name is opened again."""
-    folder = MODELS.known().get(name) or MODELS.find(name)
+    if not (folder := MODELS.known().get(name)):
+        raise InputError(f"The model {name} is no longer here. Choose another under Model.")
     return folder, (folder / MODELS.marker).stat().st_mtime_ns
 
 

@@ -1,58 +1,58 @@
 """The models page: the paper's figures and tables for a stored model, one tab at a time."""
 
-from dataclasses import asdict
-
 from dsa_core.ohca import cautions, report
 from dsa_core.ohca.card import Card, Evaluation
-from dsa_core.ohca.schema import OUTCOMES, Outcome
-from dsa_core.ohca.store import MODELS
+from dsa_core.ohca.schema import OUTCOMES
+from dsa_core.ohca.store import DEFAULT_MODEL, MODELS
+from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.errors import InputError
-from dsa_core.ui.live import Message
-from dsa_core.ui.ohca import charts
-from dsa_core.ui.ohca.stored import remembered, statistics_of
+from dsa_core.ui.arrest.stored import statistics_of
+from dsa_core.ui.arrest_models import charts
+from dsa_core.ui.arrest_models.messages import Answer, Chart, Request
 
-VIEW = "arrest_models"
 _TABS = {
     "performance": "Performance",
     "comparisons": "Other models",
     "patients": "Patients",
     "card": "Model card",
 }
-_NO_COMPARISONS = "This model was trained without --compare, so it stands here alone."
+_NO_COMPARISONS = "This model was trained without the other models, so it stands here alone."
 
 
-def answer(request: Message | None) -> Message:
-    # The paper shows its ROC and PR curves at minute 2.
-    state: Message = {"tab": "performance", "outcome": "survival", "minute": 2}
-    state |= remembered(VIEW, request)
-    reply: Message = {
-        "state": state,
+def answer(request: Request) -> Answer:
+    reply: Answer = {
         "models": list(MODELS.known()),
+        "model": request.model or DEFAULT_MODEL,
         "tabs": list(_TABS.items()),
         "outcomes": list(OUTCOMES.items()),
+        "tab": request.tab or "performance",
         "charts": [],
         "tables": [],
     }
     try:
-        card, evaluation = statistics_of(state["model"])
+        card, evaluation = statistics_of(reply["model"])
     except InputError as error:
-        return reply | {"headline": str(error)}
-    drawn, tables = _tab(state, card, evaluation)
-    return reply | {
-        "headline": report.headline(card),
-        "source": cautions.SIMULATED if card.simulated else "",
-        "hint": _NO_COMPARISONS * (state["tab"] == "comparisons" and not evaluation.comparisons),
-        "charts": drawn,
-        "tables": [asdict(table) for table in tables if table.rows],
-    }
+        reply["headline"] = str(error)
+        return reply
+    reply["charts"], tables = _tab(reply["tab"], request, card, evaluation)
+    reply["tables"] = [
+        {"title": t.title, "header": t.header, "rows": t.lines(" "), "note": " ".join(t.remarks())}
+        for t in tables
+        if t.rows
+    ]
+    reply["headline"] = report.headline(card)
+    reply["source"] = cautions.SIMULATED if card.simulated else ""
+    if reply["tab"] == "comparisons" and not evaluation.comparisons:
+        reply["hint"] = _NO_COMPARISONS
+    return reply
 
 
 def _tab(
-    state: Message, card: Card, evaluation: Evaluation
-) -> tuple[list[Message], list[report.TextTable]]:
-    outcome: Outcome = state["outcome"]
-    scores, minute = evaluation.model[outcome], state["minute"]
-    match state["tab"]:
+    tab: str, request: Request, card: Card, evaluation: Evaluation
+) -> tuple[list[Chart], list[TextTable]]:
+    outcome, minute = request.outcome, request.minute
+    scores = evaluation.model[outcome]
+    match tab:
         case "performance":
             return [
                 charts.area_by_minute(card, scores, outcome, "auroc", minute),

@@ -1,0 +1,1 @@
+"""The cardiac arrest form: a patient’s odds, minute by minute."""

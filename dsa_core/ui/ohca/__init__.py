@@ -1,1 +1,0 @@
-"""The cardiac arrest pages: the entry form, and the models' statistics."""
