@@ -15,8 +15,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from benchmarks.timing import Scoreboard
 from dsa_core import Cohort
 from dsa_core.data.simulator import simulate_cohort
+from dsa_core.models import devices
 from dsa_core.models.features import Encoder
-from dsa_core.models.predictors.network import devices
 from dsa_core.models.predictors.network.dataset import Dataset
 from dsa_core.models.predictors.network.optimisation import Trainer
 from dsa_core.models.settings import settings_for

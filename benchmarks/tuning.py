@@ -41,9 +41,9 @@ def main(steps=300_000):
             held = median_ms(lambda i, lock=lock, update=update: update(i, lock))
             board.add(f"  holding {figure}", held, "ms", free, at_most=2.5)
 
-    tally = Counts.by_stay(forecast.windows, forecast.alarms(base))
+    counts = Counts.by_stay(forecast.windows, forecast.alarms(base))
     patients = np.arange(forecast.timeline.stays)
-    intervals = median_ms(lambda i: estimates([tally, tally], patients, Unit()), 3)
+    intervals = median_ms(lambda i: estimates([counts, counts], patients, Unit()), 3)
     board.add(f"Paired intervals on {len(patients):,} patients", intervals, "ms")
     board.finish()
 

@@ -1,13 +1,17 @@
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
 import dsa_core
+from dsa_core.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,13 +40,24 @@ def test_data():
 
 
 class Command:
-    """Runs `dsa` in a process of its own, as a user would."""
+    """Runs `dsa` as a user would, but in this process, which saves seconds of imports each time."""
 
     def run(self, *words):
-        command = [sys.executable, "-m", "dsa_core", *map(str, words)]
-        return subprocess.run(
-            command, capture_output=True, text=True, cwd=Path(__file__).parents[1]
-        )
+        out, err, code = io.StringIO(), io.StringIO(), 0
+        with (
+            mock.patch.object(sys, "argv", ["dsa", *map(str, words)]),
+            mock.patch.object(sys, "stdin", io.StringIO()),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                main()
+            except SystemExit as end:
+                code = end.code or 0
+        if isinstance(code, str):
+            print(code, file=err)
+            code = 1
+        return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())
 
     def __call__(self, *words):
         result = self.run(*words)
@@ -56,7 +71,6 @@ class Command:
         """The one line that a refused command ends with."""
         result = self.run(*words)
         assert result.returncode == 1, result.stderr
-        assert "Traceback" not in result.stderr
         last = result.stderr.splitlines()[-1]
         assert last.startswith("Error: ")
         return last

@@ -12,10 +12,10 @@ PAGES = {"streamlit", "plotly", "dsa_core.ui"}
     ("package", "forbidden"),
     [
         ("alarms", PAGES | {"torch", "pandas", "dsa_core.data", "dsa_core.models"}),
-        ("cohorts", PAGES | {"torch", "dsa_core.alarms", "dsa_core.models"}),
-        ("survival", PAGES | {"lightgbm", "dsa_core.ohca"}),
+        ("data", PAGES | {"torch", "dsa_core.alarms", "dsa_core.models"}),
+        ("models", PAGES | {"lightgbm", "dsa_core.ohca"}),
         ("workbench", PAGES | {"lightgbm", "dsa_core.ohca"}),
-        ("intake", PAGES | {"dsa_core.workbench", "dsa_core.ohca"}),
+        ("reporting", PAGES | {"torch", "dsa_core.workbench", "dsa_core.ohca"}),
         ("study", PAGES | {"lightgbm", "distributed", "dsa_core.ohca"}),
         ("ohca", PAGES | {"torch", "dsa_core.alarms", "dsa_core.data", "dsa_core.models"}),
         ("cli", PAGES | {"torch"}),

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from dsa_core import InputError, Policy
@@ -7,7 +9,9 @@ from dsa_core.support.writing import writing
 
 def store(folder, text, overwrite=False, fail=False):
     with writing(folder, overwrite, "card.json") as draft:
-        (draft / "card.json").write_text(text)
+        (draft / "card.json").write_text(
+            json.dumps({"format_version": 1, "checksums": {}, "text": text})
+        )
         if fail:
             raise KeyboardInterrupt
 
@@ -19,9 +23,9 @@ def test_nothing_is_overwritten_unasked_or_left_half_written(tmp_path):
         store(folder, "second")
     with pytest.raises(KeyboardInterrupt):
         store(folder, "second", overwrite=True, fail=True)
-    assert (folder / "card.json").read_text() == "first"
+    assert json.loads((folder / "card.json").read_text())["text"] == "first"
     store(folder, "second", overwrite=True)
-    assert (folder / "card.json").read_text() == "second"
+    assert json.loads((folder / "card.json").read_text())["text"] == "second"
     assert list(tmp_path.iterdir()) == [folder]
 
 
@@ -41,7 +45,7 @@ def test_overwriting_keeps_what_the_user_put_beside_a_model(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('{"format_version": 2}', "newer format 2"),
+        ('{"format_version": 9}', "newer format 9"),
         ('{"treshold": 0.1}', "treshold"),
         ('{"gamma": -1}', "gamma"),
         ('{"threshold": NaN}', "finite"),

@@ -1,8 +1,7 @@
-"""The loops from scores to alarms and their tallies, compiled by Numba."""
+"""The loops from scores to alarms and their counts, compiled by Numba."""
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from dsa_core.timeline import Flags, Floats, Ints
@@ -13,7 +12,7 @@ Bits = NDArray[np.uint64]
 # What happened at a step.
 NO_ALARM, TRUE_ALARM, FALSE_ALARM, SILENCED = range(4)
 SOUNDED = TRUE_ALARM, FALSE_ALARM
-# The rows of a tally. LEAD is the distance from an event's first true alarm, in steps.
+# The rows of the counts. LEAD is the distance from an event's first true alarm, in steps.
 ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 
 # One bit is left over, to mark where the last run of lanes ends.
@@ -30,11 +29,11 @@ def raise_alarms(
     threshold: float,
     silence: int,
     state: NDArray[np.uint8],
-    tally: Ints,
+    counts: Ints,
     first: int,
     last: int,
 ) -> None:
-    """Fill in what happens at each step under one threshold, and a tally by episode.
+    """Fill in what happens at each step under one threshold, and the counts by episode.
 
     `warning` is D where an alarm would be true, and 0 elsewhere. An episode ends at an onset,
     which clears the silence, so episodes are independent and have at most one event to catch.
@@ -51,8 +50,8 @@ def raise_alarms(
                 alarms += 1
                 true_alarms += warning[t] > 0
                 lead = max(lead, warning[t])
-        tally[ALARMS, episode], tally[TRUE_ALARMS, episode] = alarms, true_alarms
-        tally[CAUGHT, episode], tally[LEAD, episode] = lead > 0, lead
+        counts[ALARMS, episode], counts[TRUE_ALARMS, episode] = alarms, true_alarms
+        counts[CAUGHT, episode], counts[LEAD, episode] = lead > 0, lead
 
 
 @njit(cache=True, nogil=True)
@@ -157,7 +156,7 @@ def _ordered(value: float) -> int:
 
 @njit(cache=True, nogil=True)
 def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
-    """How the tally changes as each threshold is passed, without silencing."""
+    """How the counts change as each threshold is passed, without silencing."""
     change = np.zeros((4, thresholds + 1), np.int64)
     for episode in range(len(episodes) - 1):
         best = thresholds
@@ -180,10 +179,11 @@ def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
 def sweep_silenced(
     rank: Small, warning: Small, episodes: Ints, thresholds: int, silence: int
 ) -> Ints:
-    """How the tally changes as each threshold is passed, with silencing.
+    """How the counts change as each threshold is passed, with silencing.
 
-    An episode's alarms change only at the ranks of its own steps. Each of those gets a lane, which
-    is one bit of a word, and the episode is replayed once for each word.
+    An episode's alarms can change only at the thresholds that its own steps reach, so only those
+    are simulated. They are simulated 63 at a time, with one bit of a 64-bit integer (a "lane") for
+    each threshold.
     """
     change = np.zeros((4, thresholds + 1), np.int64)
     owner, lane = np.full(thresholds + 1, -1, np.int32), np.empty(thresholds + 1, np.int32)
@@ -203,13 +203,13 @@ def sweep_silenced(
         for first in range(0, found - 1, _LANES):
             lanes = min(_LANES, found - 1 - first)
             _replay(rank[steps], lane, first, lanes, silence, sounded)
-            _tally(sounded, warning[steps], ranks[first:], change)
+            _count_lanes(sounded, warning[steps], ranks[first:], change)
     return change[:, :thresholds]
 
 
 @njit(cache=True, nogil=True)
 def _replay(rank: Small, lane: Small, first: int, lanes: int, silence: int, sounded: Bits) -> None:
-    """By step: the lanes in which it sounds. It is heard in its own lane and in all later ones."""
+    """Set, by step, the bit of each threshold that it reaches and at which it is not silenced."""
     ready = (np.uint64(1) << np.uint64(lanes)) - np.uint64(1)
     for t in range(len(rank)):
         if t >= silence:
@@ -220,7 +220,7 @@ def _replay(rank: Small, lane: Small, first: int, lanes: int, silence: int, soun
 
 
 @njit(cache=True, nogil=True)
-def _tally(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> None:
+def _count_lanes(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> None:
     caught = np.uint64(0)
     for t in range(len(warning)):
         if sounded[t]:
@@ -234,10 +234,12 @@ def _tally(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> None:
 
 @njit(cache=True, nogil=True, inline="always")
 def _add(change: Ints, row: int, ranks: Small, lanes: np.uint64, amount: int) -> None:
-    """Count something in those lanes: it comes where a run of them begins, and goes after it."""
+    """Add `amount` at the first threshold of each run of set bits, and take it off after the run."""
     edges = lanes ^ (lanes << np.uint64(1))
     while edges:
-        lane: int = trailing_zeros(edges)  # type: ignore[call-arg]
+        rest = edges & (edges - np.uint64(1))
+        # The place of the lowest bit is its exponent as a float.
+        lane = (np.float64(edges ^ rest).view(np.int64) >> 52) - 1023
         change[row, ranks[lane]] += amount
-        edges &= edges - np.uint64(1)
+        edges = rest
         amount = -amount

@@ -1,6 +1,7 @@
-"""The counts behind every figure of a policy, which add up over stays, and a unit's workload."""
+"""The counts behind every metric of a policy, which add up over stays, and a unit's workload."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +12,7 @@ from dsa_core.timeline import Flags, Floats, Ints
 
 SHIFT_HOURS = 12
 MONTH_DAYS = 365.25 / 12
-WARD_FIGURES = ("alarms_per_shift", "patients_per_catch", "caught_per_month", "missed_per_month")
+WARD_METRICS = ("alarms_per_shift", "patients_per_catch", "caught_per_month", "missed_per_month")
 
 
 class Unit(Frozen):
@@ -24,64 +25,74 @@ class Unit(Frozen):
         """How often the unit sees in a shift what happened `count` times in `bed_days`."""
         return count / bed_days * self.beds * self.occupancy * SHIFT_HOURS / 24
 
-    def per_month(self, count: Floats, bed_days: Floats) -> Floats:
+    def per_month(self, count: Ints, bed_days: Floats) -> Floats:
         return count / bed_days * self.beds * self.occupancy * MONTH_DAYS
 
 
-class Counts(NamedTuple):
-    """Each field is an array over stays, over resamples, or a single total."""
+@dataclass(frozen=True)
+class Counts:
+    """What every rate of a policy is made of. Each count is by stay, by resample, or a total."""
 
-    stays: Floats
-    bed_days: Floats
-    scored_days: Floats
-    events: Floats
-    caught: Floats
-    alarms: Floats
-    true_alarms: Floats
-    lead_hours: Floats
-    alarmed_stays: Floats
+    step_hours: float
+    stays: Ints
+    steps: Ints
+    scored_steps: Ints
+    events: Ints
+    caught: Ints
+    alarms: Ints
+    true_alarms: Ints
+    lead_steps: Ints
+    alarmed_stays: Ints
+    caught_stays: Ints
 
     @classmethod
     def by_stay(cls, windows: Windows, raised: Alarms) -> Self:
         timeline = windows.timeline
-        counts = [
-            np.ones(timeline.stays),
-            timeline.lengths * timeline.step_hours / 24,
-            windows.scored_by_stay * timeline.step_hours / 24,
-            windows.events_by_stay,
-            raised.caught,
-            raised.alarms,
-            raised.true_alarms,
-            raised.lead_steps * timeline.step_hours,
-            raised.alarms > 0,
-        ]
-        return cls(*np.array(counts, float))
+        return cls(
+            timeline.step_hours,
+            stays=np.ones(timeline.stays, np.int64),
+            steps=timeline.lengths,
+            scored_steps=windows.scored_by_stay,
+            events=windows.events_by_stay,
+            caught=raised.caught,
+            alarms=raised.alarms,
+            true_alarms=raised.true_alarms,
+            lead_steps=raised.lead_steps,
+            alarmed_stays=np.sign(raised.alarms),
+            caught_stays=np.sign(raised.caught),
+        )
+
+    def arrays(self) -> list[Ints]:
+        return list(vars(self).values())[1:]
 
     def select(self, stays: Flags) -> "Counts":
-        return Counts(*np.array(self)[:, stays])
+        return Counts(self.step_hours, *(count[stays] for count in self.arrays()))
 
     def total(self) -> "Counts":
-        return Counts(*np.sum(self, axis=1))
+        return Counts(self.step_hours, *(count.sum() for count in self.arrays()))
 
     def rates(self, unit: Unit) -> dict[str, Floats]:
-        """Not finite where undefined. A ward's figures divide by all bed time, scored or not."""
+        """Not finite where undefined. A ward's rates divide by all bed time, scored or not."""
+        bed_days = self.steps * self.step_hours / 24
         with np.errstate(invalid="ignore", divide="ignore"):
             return {
                 "event_recall": self.caught / self.events,
                 "alarm_precision": self.true_alarms / self.alarms,
-                "mean_lead_hours": self.lead_hours / self.caught,
-                "alarms_per_day": self.alarms / self.scored_days,
-                "alarms_per_shift": unit.per_shift(self.alarms, self.bed_days),
+                "mean_lead_hours": self.lead_steps * self.step_hours / self.caught,
+                "alarms_per_day": self.alarms / (self.scored_steps * self.step_hours / 24),
+                "share_of_stays_alarmed": self.alarmed_stays / self.stays,
+                "alarmed_stays_per_caught_stay": self.alarmed_stays / self.caught_stays,
+                "alarms_per_shift": unit.per_shift(self.alarms, bed_days),
                 "patients_per_catch": self.alarmed_stays / self.caught,
-                "caught_per_month": unit.per_month(self.caught, self.bed_days),
-                "missed_per_month": unit.per_month(self.events - self.caught, self.bed_days),
+                "caught_per_month": unit.per_month(self.caught, bed_days),
+                "missed_per_month": unit.per_month(self.events - self.caught, bed_days),
             }
 
-    def figures(self, unit: Unit) -> dict[str, float | None]:
+    def summary(self, unit: Unit) -> dict[str, Any]:
         """The counts and rates of these stays together, as plain numbers."""
         total = self.total()
         counts = ("stays", "events", "caught", "alarms", "true_alarms", "alarmed_stays")
-        return {name: round(getattr(total, name)) for name in counts} | {
+        return {name: int(getattr(total, name)) for name in counts} | {
             name: defined(rate) for name, rate in total.rates(unit).items()
         }
 

@@ -12,7 +12,7 @@ from dsa_core.alarms.scoring import Windows
 from dsa_core.support.storage import Frozen
 from dsa_core.timeline import Floats
 
-# By limit: the figure that it bounds.
+# By limit: the metric that it bounds.
 BOUNDED = {
     "max_alarms_per_shift": "alarms_per_shift",
     "max_alarms_per_day": "alarms_per_day",
@@ -50,17 +50,17 @@ class Limits(Frozen):
 
     @property
     def objective(self) -> str:
-        """The figure to maximise. With no limit, the threshold is that of the best F1."""
+        """The metric to maximise. With no limit, the threshold is that of the best F1."""
         if not self.given():
             return "event_auprc"
         return "alarm_precision" if self.min_recall else "event_recall"
 
-    def broken(self, figures: Mapping[str, Any]) -> list[str]:
-        """The limits that these figures do not meet."""
+    def broken(self, metrics: Mapping[str, Any]) -> list[str]:
+        """The limits that these metrics do not meet."""
         return [
             name
             for name, limit in self.given().items()
-            if (value := figures[BOUNDED[name]]) is None or _shortfall(name, limit, value)
+            if (value := metrics[BOUNDED[name]]) is None or _shortfall(name, limit, value)
         ]
 
     def most_alarms(self, windows: Windows, unit: Unit) -> int | None:
@@ -77,7 +77,7 @@ class Limits(Frozen):
 
         A miss is the sum of each limit's shortfall, as a share of that limit.
         """
-        figures: dict[str, Floats] = {
+        metrics: dict[str, Floats] = {
             "alarms_per_shift": unit.per_shift(curve.alarms, windows.bed_days),
             "alarms_per_day": curve.alarms / windows.scored_days,
             "alarm_precision": curve.precision,
@@ -86,14 +86,13 @@ class Limits(Frozen):
         }
         shortfall = np.where(curve.caught, 0.0, np.inf)
         for name, limit in self.given().items():
-            shortfall += _shortfall(name, limit, figures[BOUNDED[name]])
-        worth = figures.get(self.objective, curve.f1)
+            shortfall += _shortfall(name, limit, metrics[BOUNDED[name]])
+        worth = metrics.get(self.objective, curve.f1)
         nearest = np.flatnonzero(shortfall == shortfall.min())
         # Alarms only grow as the threshold falls, so the first of equals has the fewest.
         i = nearest[worth[nearest].argmax()]
-        merit = worth[i] if self.given() else curve.auprc or 0.0
         return Choice(
-            float(shortfall[i]), float(merit), int(curve.alarms[i]), float(curve.thresholds[i])
+            float(shortfall[i]), float(worth[i]), int(curve.alarms[i]), float(curve.thresholds[i])
         )
 
 

@@ -1,4 +1,4 @@
-"""Hold one figure while a policy's shape changes, and let the threshold follow."""
+"""Hold one metric while a policy's shape changes, and let the threshold follow."""
 
 from typing import Literal, Self, get_args
 
@@ -14,10 +14,17 @@ from dsa_core.support.storage import Frozen
 Held = Literal["alarms_per_day", "event_recall", "alarm_precision"]
 # A value that was read off one policy must be reached by that policy, whatever rounding did.
 _SLACK = 1e-9
+# Alarms count as held down to this share of the value.
+_NEAR = 0.97
 
 
 class Lock(Frozen):
-    """Alarms are held at or just under `value`. Recall and precision are held at or just over."""
+    """A metric to hold while the rest of a policy changes.
+
+    Args:
+        figure: The metric's name.
+        value: Alarms are held at or just under it, and recall and precision at or just over it.
+    """
 
     figure: Held
     value: float = Field(ge=0, le=1e6)
@@ -40,7 +47,7 @@ class Lock(Frozen):
 
     @classmethod
     def at(cls, forecast: Forecast, policy: Policy, figure: Held) -> Self:
-        """Hold a figure where this policy has it."""
+        """Hold a metric where this policy has it."""
         if figure == "alarms_per_day":
             value = forecast.alarms(policy).per_day
         else:
@@ -50,10 +57,12 @@ class Lock(Frozen):
         return cls(figure=figure, value=value)
 
     def apply(self, forecast: Forecast, policy: Policy) -> tuple[Policy, bool]:
-        """The policy with the threshold that holds the figure, or else the nearest, and which."""
+        """The policy at the threshold that holds the metric or is nearest, and whether it holds."""
         if self.figure == "alarms_per_day":
             most = int(self.value * forecast.windows.scored_days * (1 + _SLACK))
-            return forecast.with_alarms(policy, most), True
+            policy = forecast.with_alarms(policy, most)
+            # Silencing caps the alarms, and a score with many ties moves them in jumps.
+            return policy, bool(forecast.alarms(policy).alarms.sum() + 1 >= _NEAR * most)
         by_recall = self.figure == "event_recall"
         curve = forecast.curve(policy)
         if not curve.events:

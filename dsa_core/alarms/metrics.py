@@ -1,4 +1,4 @@
-"""The figures that judge a policy. A ratio with nothing under it is None, never 0."""
+"""The metrics that judge a policy. A ratio with nothing under it is None, never 0."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
@@ -85,9 +85,6 @@ class Curve:
         """The point with most recall among those that reach a precision, if any does."""
         return self.best(np.where(self.precision >= least, self.recall, 0))
 
-    def best_f1(self) -> OperatingPoint | None:
-        return self.best(self.f1)
-
 
 @dataclass(frozen=True)
 class Metrics:
@@ -119,7 +116,7 @@ class Metrics:
 
     @classmethod
     def names(cls) -> list[str]:
-        return [figure.name.lstrip("_") for figure in fields(cls)]
+        return [each.name.lstrip("_") for each in fields(cls)]
 
     def as_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.names()}

@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
+from dsa_core.alarms.origin import Origin
+from dsa_core.curves import priority
 from dsa_core.support.errors import InputError
 from dsa_core.support.storage import Document
 from dsa_core.support.writing import writing
@@ -16,18 +18,7 @@ from dsa_core.timeline import (
     step_at_or_after,
 )
 
-
-def priority(hours: Floats, gamma: float, h_max: float, concave: bool = False) -> Floats:
-    """q(u): 1 for an event that is due now, falling to 0 at `h_max`.
-
-    >>> priority(np.array([0.0, 1, 2, 4, 5]), gamma=0, h_max=4).tolist()
-    [1.0, 0.75, 0.5, 0.0, 0.0]
-    """
-    left = np.maximum(h_max - hours, 0)
-    if gamma * h_max < 1e-15:
-        return left / h_max
-    mirrored = np.expm1(-gamma * left) / np.expm1(-gamma * h_max)
-    return mirrored if concave else np.exp(-gamma * hours) * mirrored
+SETTINGS = ("threshold", "gamma", "h_max", "concave", "silence")
 
 
 class Priority(NamedTuple):
@@ -41,30 +32,63 @@ class Policy(Document):
 
     Without `gamma` the score is the risk at the horizon, and `h_max` and `concave` play no part.
     Without `h_max` the priority reaches 0 at the horizon. Without `threshold` a policy has a
-    curve but raises no alarms.
+    curve but raises no alarms. Two policies are equal if these settings and `silence` are.
     """
 
+    format_version: int = 2
     threshold: float | None = None
     gamma: float | None = Field(None, ge=0, le=100)
     h_max: float | None = Field(None, gt=0, le=LONGEST_STAY_HOURS)
     concave: bool = False
     silence: float = Field(0, ge=0, le=LONGEST_STAY_HOURS)
-    # In a saved policy: the model whose scale the threshold is on.
+    # The name and the `Model.identity` of the model whose scale the threshold is on.
     made_for: str | None = None
+    model_identity: str | None = None
+    origin: Origin | None = None
+
+    @field_validator("origin")
+    @classmethod
+    def _of_these_settings(cls, origin: Origin | None, info: ValidationInfo) -> Origin | None:
+        return (
+            origin
+            if origin and origin.settings == {n: info.data.get(n) for n in SETTINGS}
+            else None
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Policy) and self.settings() == other.settings()
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.settings().values()))
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        """Read a policy file."""
         return cls.read(Path(path), "A policy has threshold, gamma, h_max, concave and silence.")
 
     def save(self, path: str | Path, made_for: str | None = None, overwrite: bool = False) -> None:
+        """Write a policy file. `Model.tie` first, unless the policy came from that model.
+
+        Args:
+            path: The JSON file.
+            made_for: Another name for its model.
+            overwrite: Whether to replace a file that is there.
+        """
         with writing(Path(path), overwrite) as draft:
-            self.replace(made_for=made_for or self.made_for).write(draft)
+            self.model_copy(update={"made_for": made_for or self.made_for}).write(draft)
 
     def settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"format_version", "made_for"})
+        return {name: getattr(self, name) for name in SETTINGS}
 
     def replace(self, **changes: Any) -> "Policy":
+        """A policy with those settings changed, which is tied to no model and has no origin."""
         return Policy(**self.settings() | changes)
+
+    def fits(self, model_identity: str | None) -> bool:
+        """False if its threshold is known to be on the scale of another model."""
+        return None in (self.threshold, self.model_identity, model_identity) or (
+            self.model_identity == model_identity
+        )
 
     def priority(self, step_hours: float, horizon: int) -> Priority | None:
         """What shapes the score on a given grid, or None for the fixed-horizon policy."""

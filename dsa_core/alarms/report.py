@@ -1,8 +1,8 @@
-"""Every figure of one policy on one forecast, as plain data."""
+"""Every metric of one policy on one forecast, as plain data."""
 
 from typing import Any
 
-from dsa_core.alarms.counts import WARD_FIGURES, Counts, Unit
+from dsa_core.alarms.counts import WARD_METRICS, Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.metrics import Metrics
 from dsa_core.alarms.policy import Policy
@@ -15,20 +15,20 @@ _THRESHOLD_FREE = ("stays", "events", "uncounted_events", "event_auprc", "step_a
 def report(
     forecast: Forecast, policy: Policy, utility_threshold: float | None = None
 ) -> dict[str, Any]:
-    """What `dsa evaluate --json` prints. Without a threshold, figures that need one are None."""
+    """What `dsa evaluate --json` prints. Without a threshold, values that need one are None."""
     if policy.threshold is None:
         metrics = forecast.metrics(policy.replace(threshold=0))
         known = {name: getattr(metrics, name) for name in _THRESHOLD_FREE}
-        figures = dict.fromkeys(Metrics.names()) | known
+        values = dict.fromkeys(Metrics.names()) | known
     else:
-        figures = forecast.metrics(policy).as_dict()
+        values = forecast.metrics(policy).as_dict()
     if utility_threshold is not None:
         score = utility(forecast, utility_threshold)
-        figures |= {"utility": score, "utility_threshold": utility_threshold}
+        values |= {"utility": score, "utility_threshold": utility_threshold}
     curve = forecast.full_curve(policy)
     points = {f"{least:g}": curve.at_precision(least) for least in PRECISIONS}
     shape = policy.priority(forecast.timeline.step_hours, forecast.horizon)
-    return figures | {
+    return values | {
         "at_precision": {least: point and point._asdict() for least, point in points.items()},
         "policy": policy.settings()
         | (shape._asdict() if shape else {"h_max": None, "concave": False}),
@@ -39,6 +39,6 @@ def ward_report(forecast: Forecast, policy: Policy, unit: Unit) -> dict[str, Any
     """The workload in a unit's terms, with the counts behind it. None without a threshold."""
     if policy.threshold is None:
         return None
-    figures = Counts.by_stay(forecast.windows, forecast.alarms(policy)).figures(unit)
-    kept = (*WARD_FIGURES, "alarmed_stays", "caught")
-    return unit.model_dump() | {name: figures[name] for name in kept}
+    values = forecast.counts(policy).summary(unit)
+    kept = (*WARD_METRICS, "alarmed_stays", "caught")
+    return unit.model_dump() | {name: values[name] for name in kept}

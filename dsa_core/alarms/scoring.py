@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dsa_core.alarms import _kernels as kernels
-from dsa_core.alarms.metrics import Curve, Metrics, ratio, shortest_decimal
+from dsa_core.alarms.metrics import Curve, ratio, shortest_decimal
 from dsa_core.support.errors import InputError
 from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Floats, Ints, Timeline
 
-_CURVES_KEPT = 16
 _FEW_THRESHOLDS = 20_000
 
 
@@ -78,16 +77,16 @@ class Scoring:
 
     def alarms(self, threshold: float, silence: int) -> Alarms:
         windows, episodes = self.windows, self.windows.timeline.episodes
-        state, tally = (
+        state, counts = (
             np.zeros(len(self.score), np.uint8),
             np.empty((4, len(episodes) - 1), np.int64),
         )
         given = self.score, windows.scored, windows.warning, episodes, threshold, silence
         work = 0 if self.alone else 2 * len(state)
-        in_parts(partial(kernels.raise_alarms, *given, state, tally), tally.shape[1], work)
-        alarms, true_alarms, caught, lead = windows.by_stay(tally)
+        in_parts(partial(kernels.raise_alarms, *given, state, counts), counts.shape[1], work)
+        alarms, true_alarms, caught, lead = windows.by_stay(counts)
         per_day = ratio(alarms.sum(), windows.scored_days)
-        by_event = tally[kernels.LEAD, windows.event_episodes]
+        by_event = counts[kernels.LEAD, windows.event_episodes]
         return Alarms(state, by_event, alarms, true_alarms, caught, lead, per_day)
 
     def rounded(self, threshold: float) -> float:
@@ -113,35 +112,10 @@ class Scoring:
         highest = kernels.highest_below(score, scored, np.inf)
         return highest + 0.01 * abs(highest) + 1e-12
 
-    def metrics(self, raised: Alarms, silence: int) -> Metrics:
-        timeline, events = self.windows.timeline, self.windows.events
-        alarms, true_alarms = int(raised.alarms.sum()), int(raised.true_alarms.sum())
-        caught, alarmed = int(raised.caught.sum()), int(np.count_nonzero(raised.alarms))
-        return Metrics(
-            stays=timeline.stays,
-            events=events,
-            uncounted_events=len(timeline.events.stay) - events,
-            caught=caught,
-            alarms=alarms,
-            true_alarms=true_alarms,
-            event_recall=ratio(caught, events),
-            alarm_precision=ratio(true_alarms, alarms),
-            mean_lead_hours=ratio(raised.lead_steps.sum() * timeline.step_hours, caught),
-            alarms_per_day=raised.per_day,
-            share_of_stays_alarmed=ratio(alarmed, timeline.stays),
-            alarmed_stays_per_caught_stay=ratio(alarmed, int(np.count_nonzero(raised.caught))),
-            _event_auprc=lambda: self.event_curve(silence).auprc,
-            _step_auprc=self.step_auprc,
-        )
-
     def event_curve(self, silence: int) -> Curve:
         """The Alarm/Event curve, whose thresholds are the events' top scores."""
-        if (curve := self._event_curves.get(silence)) is None:
-            tops = np.maximum.reduceat(self.score[self.windows.steps], self.windows.firsts)
-            if len(self._event_curves) >= _CURVES_KEPT:
-                self._event_curves.clear()
-            curve = self._event_curves[silence] = self._curve(tops, silence)
-        return curve
+        tops = np.maximum.reduceat(self.score[self.windows.steps], self.windows.firsts)
+        return self._curve(tops, silence)
 
     def warning_curve(self, silence: int, floor: float = -np.inf, ceiling: float = np.inf) -> Curve:
         """The curve down the scores in warning windows, from `ceiling` to `floor`, or the highest.
@@ -161,10 +135,6 @@ class Scoring:
         curve = self.warning_curve(silence=1)
         return curve.area(curve.true_alarms / len(self.windows.steps))
 
-    @cached_property
-    def _event_curves(self) -> dict[int, Curve]:
-        return {}
-
     def _curve(self, scores: Floats, silence: int) -> Curve:
         windows, episodes = self.windows, self.windows.timeline.episodes
         thresholds = np.unique(scores if windows.events else scores[:0])[::-1].copy()
@@ -177,7 +147,7 @@ class Scoring:
             rank = kernels.rank_steps(self.score[steps], windows.scored[steps], thresholds)
             return sweep(rank, windows.warning[steps], own - own[0], len(thresholds))
 
-        # Each part keeps a tally of its own, so many thresholds allow only a few parts.
+        # Each part keeps counts of its own, so many thresholds allow only a few parts.
         work, few = 0 if self.alone else 8 * len(self.score), len(thresholds) < _FEW_THRESHOLDS
         changes = in_parts(part, len(self.score), work, parts_a_core=6 if few else 1)
         alarms, true_alarms, caught, lead = np.cumsum(np.sum(changes, axis=0), axis=1)

@@ -9,7 +9,9 @@ from typing import Any
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.limits import Choice, Limits
+from dsa_core.alarms.metrics import Curve
 from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.scoring import Scoring
 from dsa_core.support.errors import InputError, checking
 from dsa_core.support.parallel import CORES
 from dsa_core.support.progress import Progress, silent
@@ -22,6 +24,7 @@ GAMMAS = (
 # In hours for a horizon of 12 h, and stretched to any other.
 _H_MAXES = (1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 18, 21, 24, 30, 36, 48)
 _SILENCES = (1, 2, 3, 4, 6, 8, 12)
+_COARSE_GAMMAS, _COARSE_H_MAXES = (0, 0.05, 0.1, 0.2, 0.5, 1, 2), (6, 12, 24, 48)
 # Each silencing is first tried on the best unsilenced shapes, and on a spread of the others.
 _BEST_SHAPES, _EVERY = 4, 83
 
@@ -44,13 +47,15 @@ class Search:
         ]
 
 
-def shapes(forecast: Forecast) -> list[Policy]:
+def shapes(
+    forecast: Forecast, gammas: Sequence[float] = GAMMAS, h_maxes: Sequence[float] = _H_MAXES
+) -> list[Policy]:
     """The fixed horizon, and both forms of each γ and h_max. At γ = 0 the forms are one."""
     return [Policy()] + [
         Policy(gamma=gamma, h_max=h_max, concave=concave)
         for concave in (False, True)
-        for gamma in GAMMAS[concave:]
-        for h_max in _stretched(_H_MAXES, forecast)
+        for gamma in gammas[concave:]
+        for h_max in _stretched(h_maxes, forecast)
         if not forecast.single_score
     ]
 
@@ -62,49 +67,84 @@ def search(
     silence: float | None = None,
     progress: Progress = silent,
 ) -> Search:
-    """The best policy on these stays. Silencing is searched too, unless it is given.
+    """The best policy on these stays.
 
     Without silencing, the result is the exact optimum over all shapes and thresholds. Silencing
     and shape are searched in turn, and the winner's threshold among all distinct scores.
+
+    Args:
+        forecast: Of validation stays, since the search flatters the stays that it reads.
+        limits: With none, it maximises Alarm/Event AuPRC, and the threshold F1.
+        unit: The ward that a limit on alarms per shift is about.
+        silence: Hours of silencing to keep. By default that is searched too.
+        progress: Told what is being done.
     """
-    if not forecast.windows.events:
-        raise InputError("These stays have no event to tune on. Use a larger cohort.")
     with checking("Policy"):
         Policy(silence=silence or 0)
-    unit, every = unit or Unit(), shapes(forecast)
-    most = limits.most_alarms(forecast.windows, unit)
-    tried: dict[Policy, Choice] = {}
-
-    def judge(shape: Policy) -> Choice:
-        scoring, steps = forecast.scoring(shape, alone=True), forecast.silence_steps(shape)
-        # Silenced curves are slow to find, so they stop where the workload is exceeded.
-        floor = scoring.threshold_for(most, steps) if most and steps > 1 else -math.inf
-        choice = limits.choose(scoring.warning_curve(steps, floor), forecast.windows, unit)
-        return choice._replace(threshold=scoring.rounded(choice.threshold))
-
-    def best(doing: str, among: Sequence[Policy], silences: Sequence[float]) -> list[Policy]:
-        settings = [shape.replace(silence=hours) for hours in silences for shape in among]
-        new = [setting for setting in dict.fromkeys(settings) if setting not in tried]
-        with ThreadPoolExecutor(CORES) as pool:
-            for done, choice in enumerate(pool.map(judge, new)):
-                tried[new[done]] = choice
-                progress(doing, done / len(new))
-        return sorted(settings, key=lambda setting: tried[setting].rank())
-
-    ranked = best("Trying each γ and h_max", every, [silence or 0])
+    trials, every = _Trials(forecast, limits, unit or Unit(), progress), shapes(forecast)
+    ranked = trials.rank("Trying each γ and h_max", every, [silence or 0])
     if silence is None and limits.given():
         silences = [0, *_stretched(_SILENCES, forecast)]
-        ranked = best("Trying each silencing", ranked[:_BEST_SHAPES] + every[::_EVERY], silences)
-        mapped = {0.0}
+        some = ranked[:_BEST_SHAPES] + every[::_EVERY]
+        ranked, mapped = trials.rank("Trying each silencing", some, silences), {0.0}
         while (hours := ranked[0].silence) not in mapped:
             mapped.add(hours)
-            ranked = best(f"Trying each γ and h_max, silenced for {hours:g} h", every, [hours])
-            ranked = best("Trying each silencing", ranked[:_BEST_SHAPES], silences)
-    winner = ranked[0]
-    choice = limits.choose(forecast.full_curve(winner), forecast.windows, unit)
-    policy = forecast.with_threshold(winner, choice.threshold)
-    tried[winner] = choice._replace(threshold=policy.threshold or 0.0)
-    return Search(policy, not choice.shortfall, tried)
+            doing = f"Trying each γ and h_max, silenced for {hours:g} h"
+            ranked = trials.rank(doing, every, [hours])
+            ranked = trials.rank("Trying each silencing", ranked[:_BEST_SHAPES], silences)
+    return trials.conclude(ranked[0])
+
+
+def default_policy(forecast: Forecast, silences: Sequence[float] = (0,)) -> Policy:
+    """A new model's own policy: the same search without limits, on a coarse grid of shapes."""
+    trials = _Trials(forecast, Limits(), Unit(), silent)
+    coarse = shapes(forecast, _COARSE_GAMMAS, _COARSE_H_MAXES)
+    return trials.conclude(trials.rank("", coarse, silences)[0]).policy
+
+
+class _Trials:
+    """The settings that have been tried on one forecast."""
+
+    def __init__(self, forecast: Forecast, limits: Limits, unit: Unit, progress: Progress) -> None:
+        if not forecast.windows.events:
+            raise InputError("These stays have no event to tune on. Use a larger cohort.")
+        self.forecast, self.limits, self.unit, self.progress = forecast, limits, unit, progress
+        self.most_alarms = limits.most_alarms(forecast.windows, unit)
+        self.tried: dict[Policy, Choice] = {}
+
+    def rank(self, doing: str, among: Sequence[Policy], silences: Sequence[float]) -> list[Policy]:
+        """Each of those shapes with each silencing, the best first."""
+        settings = [shape.replace(silence=hours) for hours in silences for shape in among]
+        new = [setting for setting in dict.fromkeys(settings) if setting not in self.tried]
+        with ThreadPoolExecutor(CORES) as pool:
+            for done, choice in enumerate(pool.map(self._judge, new)):
+                self.tried[new[done]] = choice
+                self.progress(doing, done / len(new))
+        return sorted(settings, key=lambda setting: self.tried[setting].rank())
+
+    def conclude(self, winner: Policy) -> Search:
+        scoring = self.forecast.scoring(winner)
+        choice = self._choose(winner, scoring, self.forecast.full_curve(winner))
+        self.tried[winner] = choice
+        return Search(winner.replace(threshold=choice.threshold), not choice.shortfall, self.tried)
+
+    def _judge(self, shape: Policy) -> Choice:
+        scoring, steps = (
+            self.forecast.scoring(shape, alone=True),
+            self.forecast.silence_steps(shape),
+        )
+        # Silenced curves are slow to find, so they stop where the workload is exceeded.
+        most = self.most_alarms
+        floor = scoring.threshold_for(most, steps) if most and steps > 1 else -math.inf
+        return self._choose(shape, scoring, scoring.warning_curve(steps, floor))
+
+    def _choose(self, shape: Policy, scoring: Scoring, curve: Curve) -> Choice:
+        choice = self.limits.choose(curve, self.forecast.windows, self.unit)
+        if not self.limits.given():
+            steps = self.forecast.silence_steps(shape)
+            area = (curve if steps == 1 else scoring.event_curve(steps)).auprc
+            choice = choice._replace(merit=area or 0.0)
+        return choice._replace(threshold=scoring.rounded(choice.threshold))
 
 
 def _stretched(hours: Sequence[float], forecast: Forecast) -> list[float]:

@@ -5,10 +5,12 @@ import sys
 import typer
 
 from dsa_core.cli import (
+    comparing,
     evaluating,
     importing,
     listing,
     ohca,
+    one_patient,
     predicting,
     serve,
     shifting,
@@ -34,8 +36,11 @@ app.command()(training.train)
 app.command()(predicting.predict)
 app.command()(evaluating.evaluate)
 app.command()(tuning.tune)
-for name, command in tuning.COMMANDS.items():
-    app.command(name)(command)
+app.command()(comparing.compare)
+app.command()(comparing.record)
+app.command()(comparing.alarms)
+app.command()(one_patient.what_if)
+app.command()(one_patient.explain)
 app.command()(shifting.shift)
 app.command()(studying.study)
 app.command()(simulate.simulate)

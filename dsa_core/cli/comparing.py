@@ -8,12 +8,18 @@ import typer
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import (
     Beds,
+    Concave,
+    Force,
+    Gamma,
+    HMax,
+    Hold,
     Occupancy,
+    PolicyFile,
     PolicyOptions,
+    Silence,
     Split,
-    policy_for,
+    Threshold,
     unit_of,
-    with_policy,
 )
 from dsa_core.cli.terminal import (
     AsJson,
@@ -32,9 +38,7 @@ Pinned = Annotated[Path | None, typer.Option(help="A policy file to compare with
 _LEAD_ROWS = 12
 
 
-@with_policy
 def compare(
-    options: PolicyOptions,
     model: ModelName,
     cohort: CohortName,
     pinned: Pinned = None,
@@ -43,6 +47,14 @@ def compare(
     occupancy: Occupancy = 0.85,
     device: Device = "auto",
     as_json: AsJson = False,
+    threshold: Threshold = None,
+    gamma: Gamma = None,
+    h_max: HMax = None,
+    concave: Concave = False,
+    silence: Silence = None,
+    policy_file: PolicyFile = None,
+    hold: Hold = None,
+    force: Force = False,
 ) -> None:
     """Show a policy's workload with intervals, beside comparators, by lead time and by group."""
     from dsa_core.reporting.metrics import policy_in_words, unit_in_words
@@ -51,13 +63,16 @@ def compare(
     from dsa_core.workbench.comparing import against_pinned, comparators
     from dsa_core.workbench.subgroups import subgroups
 
+    options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
     review, policy = options.review(model, cohort, split, device)
     with progress_bar() as progress:
         rivals = comparators(review, policy, unit, progress)
     groups, lead = subgroups(review, policy, unit), review.forecast.recall_by_lead(policy)
-    versus = against_pinned(review, policy, policy_for(review, other), unit) if other else None
-    notes = [review.which_stays, *review.caveats]
+    versus = (
+        against_pinned(review, policy, options.accepted(review, other), unit) if other else None
+    )
+    notes = review.notes(policy)
     for text in notes:
         note(text)
     if as_json:
@@ -75,7 +90,7 @@ def compare(
         )
         return
     typer.echo(f"Policy: {policy_in_words(policy)}\n{tables.INTERVALS}")
-    alone = tables.figures_table({"This policy": rivals[0]["figures"]})
+    alone = tables.metrics_table({"This policy": rivals[0]["figures"]})
     print_section(
         f"Figures, for {unit_in_words(unit)}", tables.pinned_table(versus) if versus else alone
     )
@@ -90,9 +105,7 @@ def compare(
     )
 
 
-@with_policy
 def record(
-    options: PolicyOptions,
     model: ModelName,
     cohort: CohortName,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
@@ -102,24 +115,31 @@ def record(
     occupancy: Occupancy = 0.85,
     device: Device = "auto",
     overwrite: Overwrite = False,
+    threshold: Threshold = None,
+    gamma: Gamma = None,
+    h_max: HMax = None,
+    concave: Concave = False,
+    silence: Silence = None,
+    policy_file: PolicyFile = None,
+    hold: Hold = None,
+    force: Force = False,
 ) -> None:
     """Write the one-page decision record for a policy. It holds no patient-level data."""
     from dsa_core.support.writing import check_free
     from dsa_core.workbench.decision_record import decision_record, save_record
 
+    options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_free(out, overwrite)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
     review, policy = options.review(model, cohort, split, device)
     with progress_bar() as progress:
-        other = other and policy_for(review, other)
+        other = other and options.accepted(review, other)
         html = decision_record(review, policy, unit, pinned=other, progress=progress)
     save_record(html, out, overwrite)
     typer.echo(f"Saved to {out}")
 
 
-@with_policy
 def alarms(
-    options: PolicyOptions,
     model: ModelName,
     cohort: CohortName,
     out: Annotated[Path, typer.Option(help="The table to write: .csv or .parquet.")],
@@ -129,19 +149,30 @@ def alarms(
     split: Split = "unseen",
     device: Device = "auto",
     overwrite: Overwrite = False,
+    threshold: Threshold = None,
+    gamma: Gamma = None,
+    h_max: HMax = None,
+    concave: Concave = False,
+    silence: Silence = None,
+    policy_file: PolicyFile = None,
+    hold: Hold = None,
+    force: Force = False,
 ) -> None:
     """Write a policy's alarms, its missed events, or its stays with false alarms."""
     from dsa_core.tables import check_table_path, write_table
     from dsa_core.workbench.cases import LISTS
 
+    options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_table_path(out, overwrite)
     review, policy = options.review(model, cohort, split, device)
     frame = LISTS[rows](review, policy)
     write_table(frame, out, overwrite)
-    for text in (review.which_stays, *review.caveats):
+    for text in review.notes(policy):
         note(text)
     typer.echo(f"Saved {len(frame):,} rows to {out}")
 
 
 def _pinned(file: Path | None) -> "Policy | None":
-    return PolicyOptions(policy=file).given()
+    from dsa_core.alarms.policy import Policy
+
+    return Policy.load(file) if file else None

@@ -6,7 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from dsa_core.cli.options import Device
-from dsa_core.cli.policy_options import Beds, Occupancy, PolicyOptions, Split, unit_of, with_policy
+from dsa_core.cli.policy_options import (
+    Beds,
+    Concave,
+    Force,
+    Gamma,
+    HMax,
+    Hold,
+    Occupancy,
+    PolicyFile,
+    PolicyOptions,
+    Silence,
+    Split,
+    Threshold,
+    unit_of,
+)
 from dsa_core.cli.terminal import AsJson, note, print_json, print_table
 from dsa_core.support.errors import InputError
 
@@ -15,9 +29,7 @@ def _files(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Scores file (in place of MODEL and COHORT)")
 
 
-@with_policy
 def evaluate(
-    options: PolicyOptions,
     model: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     cohort: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     split: Split = "unseen",
@@ -28,19 +40,28 @@ def evaluate(
     horizon: Annotated[float | None, _files("Hours within which an alarm is true.")] = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
+    threshold: Threshold = None,
+    gamma: Gamma = None,
+    h_max: HMax = None,
+    concave: Concave = False,
+    silence: Silence = None,
+    policy_file: PolicyFile = None,
+    hold: Hold = None,
+    force: Force = False,
 ) -> None:
     """Judge an alarm policy on a model's or a file's scores."""
     from dsa_core.alarms.policy import Policy
     from dsa_core.alarms.report import report, ward_report
-    from dsa_core.reporting.metrics import figures, unit_in_words
+    from dsa_core.reporting.metrics import described, unit_in_words
     from dsa_core.workbench.score_files import read_forecast
 
+    options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit = unit_of(beds, occupancy)
     if model and cohort and not (scores or events) and horizon is None:
         review, policy = options.review(model, cohort, split, device)
         review.cohort.require_labels()
         forecast, utility_threshold = review.forecast, review.model.card.utility_threshold
-        notes = [review.which_stays, *review.caveats, *review.differences]
+        notes = [*review.notes(policy), *review.differences]
     elif scores and events and not model and split in ("unseen", "all"):
         given = options.given() or Policy()
         forecast, notes = read_forecast(scores, events, horizon)
@@ -60,18 +81,18 @@ def evaluate(
     print_report(result, horizon_hours)
     if ward:
         typer.echo(f"\nFor {unit_in_words(unit)}:")
-        print_table((f.label, f.value, f.detail) for f in figures(ward, horizon_hours))
+        print_table((f.label, f.value, f.detail) for f in described(ward, horizon_hours))
 
 
 def print_report(result: dict[str, Any], horizon_hours: float) -> None:
     from dsa_core.alarms.policy import Policy
-    from dsa_core.reporting.metrics import figures, policy_in_words, uncounted_in_words
+    from dsa_core.reporting.metrics import described, policy_in_words, uncounted_in_words
     from dsa_core.support.numerals import DASH, percent
 
     policy = Policy(**result["policy"])
     typer.echo(f"Policy: {policy_in_words(policy)}")
     reason = "needs --threshold" if policy.threshold is None and result["events"] else ""
-    rows = [(f.label, f.value, f.detail) for f in figures(result, horizon_hours, reason)]
+    rows = [(f.label, f.value, f.detail) for f in described(result, horizon_hours, reason)]
     for least, point in result["at_precision"].items():
         label = f"Caught at {float(least):.0%} precision"
         if point:

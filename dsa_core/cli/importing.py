@@ -70,10 +70,13 @@ def import_(
     source: Annotated[
         str | None, _own("The hospital's name, to tell its patient ids from others'.")
     ] = None,
+    score_name: Annotated[
+        str | None, _own("The score's name, so that a policy for it fits later extracts too.")
+    ] = None,
     yes: Annotated[bool, _own("Do not ask to confirm the matches.", "--yes")] = False,
 ) -> None:
     """Turn ICU records, or somebody's scores, into a cohort."""
-    from dsa_core.data.importing import Import
+    from dsa_core.data.importing import open_source, read_cohort
     from dsa_core.data.mapping import Mapping
     from dsa_core.data.variables import label_of
     from dsa_core.reporting.imports import counts_in_words, import_report
@@ -84,14 +87,15 @@ def import_(
     with checking("Option"):
         given = Mapping.model_validate(said | {"names": _pairs(names), "units": _pairs(units)})
     given = Mapping.load(mapping).under(given) if mapping else given
-    job = Import(source_format, paths, task, stays, events, given, step, horizon, hold, source)
+    options = {"stays": stays, "events": events, "source": source, "score_name": score_name}
+    opened = open_source(source_format, paths, mapping=given, hold_hours=hold, **options)
     with progress_bar() as progress:
         progress("Reading the files", None)
-        matches = job.matches
+        matches = opened.matches
     if matches:
         _confirm(matches, ask=sys.stdin.isatty() and not (yes or as_json or mapping))
     with progress_bar() as progress:
-        cohort = job.cohort(progress)
+        cohort = read_cohort(opened, task, step, horizon, progress)
         cohort.save(folder, overwrite, progress)
 
     report = import_report(cohort)

@@ -5,17 +5,23 @@ from typing import Annotated, Any
 import typer
 
 from dsa_core.cli.options import CohortName, Device, ModelName
-from dsa_core.cli.policy_options import PolicyOptions, policy_for, with_policy
+from dsa_core.cli.policy_options import (
+    Concave,
+    Force,
+    Gamma,
+    HMax,
+    PolicyFile,
+    PolicyOptions,
+    Silence,
+    Threshold,
+)
 from dsa_core.cli.terminal import AsJson, Seed, note, print_json, print_section, print_table
-from dsa_core.support.errors import InputError
 
 StayId = Annotated[str, typer.Option(help="The stay's id.")]
 Time = Annotated[float, typer.Option(help="Hours since ICU admission.")]
 
 
-@with_policy
 def what_if(
-    options: PolicyOptions,
     model: ModelName,
     cohort: CohortName,
     edits: Annotated[str, typer.Argument(help='Such as "lactate 1.9, MAP 68".')],
@@ -23,16 +29,22 @@ def what_if(
     time: Time,
     device: Device = "auto",
     as_json: AsJson = False,
+    threshold: Threshold = None,
+    gamma: Gamma = None,
+    h_max: HMax = None,
+    concave: Concave = False,
+    silence: Silence = None,
+    policy_file: PolicyFile = None,
+    force: Force = False,
 ) -> None:
     """Change measurements of one stay from a moment on, and see the model's response."""
     from dsa_core.workbench import what_if
     from dsa_core.workbench.edits import edits_in_words
     from dsa_core.workbench.review import Review
 
-    if options.hold:
-        raise InputError("--hold needs a cohort's figures. Find its threshold with dsa evaluate.")
+    options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, None, force)
     given, review = options.given(), Review.of_stay(model, cohort, stay, device)
-    result = what_if.what_if(review, stay, time, edits).as_dict(policy_for(review, given))
+    result = what_if.what_if(review, stay, time, edits).as_dict(options.accepted(review, given))
     for text in result["notes"]:
         note(text)
     if as_json:

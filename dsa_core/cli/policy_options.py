@@ -1,11 +1,7 @@
 """The options that name an alarm policy and a unit, which several commands share."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -29,26 +25,38 @@ def _option(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Policy (replaces the model's whole)")
 
 
-@dataclass(frozen=True)
-class PolicyOptions:
-    threshold: Annotated[float | None, _option("Alarm when the score reaches this.")] = None
-    gamma: Annotated[float | None, _option("Priority decay per hour. None: fixed horizon.")] = None
-    h_max: Annotated[float | None, _option("Hours at which the priority reaches 0.")] = None
-    concave: Annotated[bool, _option("Use the concave priority.", "--concave")] = False
-    silence: Annotated[float | None, _option("Hours from one alarm to the next.")] = None
-    policy: Annotated[Path | None, _option("A policy file, in place of these options.")] = None
-    hold: Annotated[
-        str | None,
-        _option("Let the threshold follow alarms_per_day=X, event_recall=X or alarm_precision=X."),
-    ] = None
+Threshold = Annotated[float | None, _option("Alarm when the score reaches this.")]
+Gamma = Annotated[float | None, _option("Priority decay per hour. None: fixed horizon.")]
+HMax = Annotated[float | None, _option("Hours at which the priority reaches 0.")]
+Concave = Annotated[bool, _option("Use the concave priority.", "--concave")]
+Silence = Annotated[float | None, _option("Hours from one alarm to the next.")]
+PolicyFile = Annotated[
+    Path | None, _option("A policy file, in place of these options.", "--policy")
+]
+Hold = Annotated[
+    str | None,
+    _option("Let the threshold follow alarms_per_day=X, event_recall=X or alarm_precision=X."),
+]
+Force = Annotated[bool, _option("Use a policy file that was made for another model.", "--force")]
+
+
+class PolicyOptions(NamedTuple):
+    threshold: float | None
+    gamma: float | None
+    h_max: float | None
+    concave: bool
+    silence: float | None
+    policy: Path | None
+    hold: str | None
+    force: bool
 
     def given(self) -> "Policy | None":
         """The policy that the options name, checked before any long work."""
-        from dsa_core.alarms.policy import Policy
+        from dsa_core.alarms.policy import SETTINGS, Policy
 
         settings = {
             name: value
-            for name in Policy().settings()
+            for name in SETTINGS
             if (value := getattr(self, name)) is not None and value is not False
         }
         if self.policy and settings:
@@ -63,6 +71,7 @@ class PolicyOptions:
             return Policy(**settings) if settings else None
 
     def held(self, forecast: "Forecast", policy: "Policy") -> "Policy":
+        """The policy at the threshold that `--hold` asks for."""
         from dsa_core.alarms.lock import Lock
 
         if not self.hold:
@@ -79,32 +88,21 @@ class PolicyOptions:
         given = self.given()
         with progress_bar() as progress:
             review = Review.open(model, cohort, split, device, progress)
-        return review, self.held(review.forecast, policy_for(review, given))
+        # `--hold` replaces the threshold, which is the one setting that belongs to a model.
+        if given and self.hold:
+            given = given.model_copy(update={"threshold": None})
+        return review, self.held(review.forecast, self.accepted(review, given))
 
+    def accepted(self, review: "Review", given: "Policy | None") -> "Policy":
+        """The model's own policy, or the given one if it was made for this model."""
+        from dsa_core.reporting.evidence import mismatch
 
-def policy_for(review: "Review", given: "Policy | None") -> "Policy":
-    from dsa_core.workbench.review import mismatch
-
-    if given and (warning := mismatch(given, review.model)):
-        note(warning)
-    return given or review.model.policy
-
-
-def with_policy(command: Callable[..., None]) -> Callable[..., None]:
-    """Show the fields of `PolicyOptions` as options, in place of the command's `options`."""
-    fields = inspect.signature(PolicyOptions).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *fields.values())]
-
-    @wraps(command)
-    def run(**arguments: Any) -> None:
-        command(
-            options=PolicyOptions(**{name: arguments.pop(name) for name in fields}), **arguments
-        )
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+        if given and (warning := mismatch(given, review.model)):
+            if not (self.force or given.fits(review.model.identity)):
+                raise InputError(f"{warning} Tune it again, or pass --force.")
+            note(warning)
+        policy = given or review.model.policy
+        return policy if policy.fits(review.model.identity) else policy.replace()
 
 
 def unit_of(beds: int, occupancy: float) -> "Unit":

@@ -19,7 +19,7 @@ def predict(
 ) -> None:
     """Write the hazards, or the single score, for every step of every stay."""
     from dsa_core.data.cohort import Cohort
-    from dsa_core.models.predictors.score import open_model
+    from dsa_core.models.model import open_model
     from dsa_core.support.errors import InputError
     from dsa_core.tables import check_table_path, write_pieces, write_table
     from dsa_core.workbench.score_files import events_frame, scores_frame
@@ -39,10 +39,10 @@ def predict(
     with progress_bar() as progress:
         pieces, single = (
             loaded.predict_pieces(stays, device, progress),
-            loaded.card.settings.single_score,
+            loaded.card.output != "hazards",
         )
         write_pieces((scores_frame(*piece, single) for piece in pieces), out, overwrite)
     if events_out:
         write_table(events_frame(stays), events_out, overwrite)
-    used = loaded.device_name(device)
+    used = loaded.predictor.device_name(device)
     typer.echo(f"Scored {stays.timeline.steps:,} steps on {used}. Saved to {out}")

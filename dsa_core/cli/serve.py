@@ -20,5 +20,7 @@ def serve(
     # Streamlit reads its safe settings from the folder it starts in.
     os.environ["DSA_HOME"] = str(home().resolve())
     os.chdir(ROOT)
-    options = [f"--server.port={port}"] * bool(port) + ["--server.headless=true"] * (not browser)
+    options = [f"--server.port={port}"] if port else []
+    if not browser:
+        options.append("--server.headless=true")
     main(["run", str(ROOT / "app.py"), *options], prog_name="streamlit")

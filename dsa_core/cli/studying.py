@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dsa_core.cli.options import CohortName, Device, Preset
-from dsa_core.cli.terminal import AsJson, note, print_json, print_table, progress_bar
+from dsa_core.cli.terminal import AsJson, note, print_json, print_section, progress_bar
 
 # The options that decide a study's figures.
 _RECORDED = ("seeds", "preset", "epochs", "hidden", "train_stays", "only")
@@ -43,9 +43,11 @@ def study(
     from dsa_core.study import summary
     from dsa_core.study.results import STUDIES, VARIANTS
     from dsa_core.study.running import run_study
+    from dsa_core.support.writing import check_free
 
     stays = Cohort.load(cohort)
-    folder = STUDIES.destination(out or f"{stays.name}-study", overwrite=True)
+    folder = STUDIES.place(out or f"{stays.name}-study")
+    check_free(folder / STUDIES.marker, overwrite=True)
     words = as_options({name: context.params[name] for name in _RECORDED})
     making = f"{stays.description.command} --out {shlex.quote(stays.name)}"
     with progress_bar() as progress:
@@ -69,5 +71,4 @@ def study(
         return
     typer.echo(summary.in_words(result))
     for table in summary.tables(result).values():
-        typer.echo(f"\n{table.title}")
-        print_table(table.text(), table.header())
+        print_section(table.title, table.text())

@@ -19,6 +19,12 @@ def train(
     objective: Annotated[
         str | None, typer.Option(help="survtls (the default), survival, eep, tls or lightgbm.")
     ] = None,
+    predictor: Annotated[
+        str | None, typer.Option(help="network (the default), trees, or one from a plug-in.")
+    ] = None,
+    public_data: Annotated[
+        bool, typer.Option("--public-data", help="Let the folder tell which stays it learned from.")
+    ] = False,
     base: Annotated[
         str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune a copy of this model.")
     ] = None,
@@ -45,7 +51,7 @@ def train(
     dropout: Annotated[float | None, _setting("Dropout around the recurrent layers.")] = None,
     variable_dropout: Annotated[float | None, _setting("Chance to hide a variable.")] = None,
     l1: Annotated[float | None, _setting("L1 penalty on the embedding.")] = None,
-    forecasting: Annotated[float | None, _setting("Weight of the forecasting side task.")] = None,
+    forecasting: Annotated[float | None, _setting("Weight of the forecasting loss.")] = None,
     related_events: Annotated[float | None, _setting("Weight of states like the event.")] = None,
     distilling: Annotated[float | None, _setting("Weight of agreeing with LightGBM.")] = None,
     quiet_stays: Annotated[
@@ -64,11 +70,14 @@ def train(
     from dsa_core.cli.evaluating import print_report
     from dsa_core.data.cohort import Cohort
     from dsa_core.models.fitting import fit
-    from dsa_core.models.model import Model
+    from dsa_core.models.model import Model, membership_file
     from dsa_core.models.settings import Settings, fine_tuning, settings_for
     from dsa_core.support.stores import MODELS
+    from dsa_core.support.writing import check_free
 
     folder = MODELS.destination(out, overwrite)
+    if not public_data:
+        check_free(membership_file(""), overwrite)
     loaded = [Cohort.load(name) for name in cohorts]
     given = {name: context.params[name] for name in Settings.model_fields}
     start = Model.load(base) if base else None
@@ -79,7 +88,7 @@ def train(
     )
     with progress_bar() as progress:
         model = fit(loaded, settings, base=start, device=device, progress=progress)
-    model.save(folder, overwrite)
+    model.save(folder, overwrite, public_data)
     if as_json:
         print_json(
             {"model": str(folder), "policy": model.policy.settings()} | model.card.model_dump()

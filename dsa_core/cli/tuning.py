@@ -1,24 +1,14 @@
-"""`dsa tune`, and the list of the workbench's other commands."""
+"""`dsa tune`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from dsa_core.cli import comparing, one_patient
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import Beds, Occupancy, unit_of
 from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_section, progress_bar
 from dsa_core.support.errors import InputError, checking
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "compare": comparing.compare,
-    "record": comparing.record,
-    "alarms": comparing.alarms,
-    "what-if": one_patient.what_if,
-    "explain": one_patient.explain,
-}
 
 
 def _limit(text: str) -> Any:
@@ -48,7 +38,7 @@ def tune(
 
     from dsa_core.alarms.limits import Limits
     from dsa_core.data.cohort import Cohort
-    from dsa_core.models.predictors.score import open_model
+    from dsa_core.models.model import open_model
     from dsa_core.reporting.metrics import policy_in_words, unit_in_words
     from dsa_core.support.writing import check_free
     from dsa_core.tables import check_table_path, write_table
@@ -78,7 +68,7 @@ def tune(
             loaded, stays, limits, unit, silence=silence, device=device, progress=progress
         )
         if out:
-            tuning.policy.save(out, loaded.name, overwrite)
+            tuning.policy.save(out, overwrite=overwrite)
         if map_out:
             frame = pd.DataFrame(tuning.search.map())
             write_table(frame.rename(columns={"merit": limits.objective}), map_out, overwrite)
@@ -90,9 +80,10 @@ def tune(
 
     for text in [*tuning.judged.caveats, *(f"Saved to {path}" for path in paths)]:
         note(text)
+    result = tuning.as_dict()
     if as_json:
-        print_json(tuning.as_dict())
+        print_json(result)
         return
-    typer.echo(f"Policy: {policy_in_words(tuning.policy)}\n{tuning.verdict()}\n{tuning.basis}")
+    typer.echo(f"Policy: {policy_in_words(tuning.policy)}\n{result['verdict']}\n{result['basis']}")
     print_section(f"Figures, for {unit_in_words(unit)}", tuning_table(tuning))
     typer.echo(INTERVALS)

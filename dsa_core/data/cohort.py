@@ -1,6 +1,7 @@
 """A `Cohort`: stays on a grid with their values and events, whatever their source."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from pydantic import Field
 
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.splits import digests
-from dsa_core.data.tasks import HOW_TO_GET_SEPSIS_LABELS, SEPSIS, Task
+from dsa_core.data.tasks import Task, upgraded_task
 from dsa_core.data.values import Values, in_parquet, take
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
@@ -43,6 +44,9 @@ class ImportReport(Frozen):
 
 
 class Description(Document):
+    """What `cohort.json` says of a cohort."""
+
+    format_version: int = 2
     source: str
     # The command that makes it, up to `--out`, with PATH in place of the user's own paths.
     command: str
@@ -56,10 +60,16 @@ class Description(Document):
     scaled: bool = False
     # It brings somebody's score, as the variable `score`, to be judged in place of a model.
     own_score: bool = False
+    # The user's name for that score, under which a policy for it fits other extracts too.
+    score_name: str | None = None
     report: ImportReport
     # How its tables were read, so that a later export can be read in the same way.
     mapping: Mapping | None = None
     checksums: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {"task": upgraded_task(content["task"])}
 
     @classmethod
     def of(cls, folder: Path) -> Self:
@@ -85,8 +95,7 @@ class Cohort:
         return self.task.name in self.description.labels
 
     def why_unlabelled(self) -> str:
-        remedy = HOW_TO_GET_SEPSIS_LABELS if self.task.name == SEPSIS.name else ""
-        return f"Cohort {self.name} carries no {self.task.event} label. {remedy}".strip()
+        return f"Cohort {self.name} carries no {self.task.event} label. {self.task.advice}".strip()
 
     def require_labels(self) -> None:
         if not self.labelled:
@@ -104,6 +113,23 @@ class Cohort:
         """By stay: a digest of its patient, the same in every import of this source."""
         source = self.description.source
         return digests(f"{source}/{patient}" for patient in self.stays["patient_id"].tolist())
+
+    def stays_digest(self, also: str = "") -> str:
+        """Tells apart cohorts that differ in their stays, splits or events, or in `also`."""
+        timeline, splits = self.timeline, self.stays["split"].to_numpy(str)
+        digest = _digest([self.patients(), timeline.lengths, *timeline.events, splits])
+        digest.update(also.encode())
+        return digest.hexdigest()
+
+    def values_digest(self, variables: Sequence[str] = ()) -> str:
+        """Tells apart cohorts that differ in a value (of those `variables`) or a scored step."""
+        timeline = self.timeline
+        digest = _digest([timeline.first_hours, timeline.censored, timeline.eligible])
+        for piece in self.pieces():
+            for name in sorted(variables or piece.values):
+                column = np.nan_to_num(piece.values[name], nan=np.inf)
+                digest.update(name.encode() + column.tobytes())
+        return digest.hexdigest()
 
     def select(self, stays: Ints) -> Self:
         timeline, steps = self.timeline.select(stays)
@@ -170,6 +196,10 @@ class Cohort:
         return cls(
             folder.name, description, stays.select(STAY_COLUMNS).to_pandas(), timeline, values
         )
+
+
+def _digest(arrays: list[np.ndarray]) -> "hashlib._Hash":
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays))
 
 
 def _read(path: Path, columns: list[str] | None = None) -> pa.Table:

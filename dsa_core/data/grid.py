@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dsa_core.data.cohort import STAY_COLUMNS, Cohort, Description, ImportReport
-from dsa_core.data.records import Records
+from dsa_core.data.records import Labels, Records
 from dsa_core.data.splits import split_of
-from dsa_core.data.tasks import Task
+from dsa_core.data.tasks import Task, known_tasks
 from dsa_core.data.variables import variable_named
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import LONGEST_STAY_HOURS, SAME_TIME_HOURS, Ints, Timeline, step_at_or_after
@@ -28,9 +28,9 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
     timeline = _empty_timeline(records, task.step_hours)
     values, report = _place_values(records, timeline)
     timeline = task.label(timeline, values)
-    if task.name in records.labels:
-        stay, start, end, scored_until = records.labels[task.name]
-        eligible = timeline.eligible & (timeline.hours() <= scored_until)
+    if labels := _labels_for(task, records):
+        stay, start, end, scored_until = labels
+        eligible = timeline.eligible & (task.every_row | (timeline.hours() <= scored_until))
         timeline = replace(
             timeline, events=timeline.events_between(stay, start, end), eligible=eligible
         )
@@ -44,13 +44,27 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
         source=records.source,
         command=command,
         task=task,
-        labels=(*records.rules, *records.labels),
+        labels=tuple(_served(records, tasks)),
         other_tasks=tuple(other.name for other in others),
         report=report,
     )
     cohort = Cohort(records.source, description, stays, timeline, values)
     ids = stays["stay_id"]
     return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
+
+
+def _labels_for(task: Task, records: Records) -> Labels | None:
+    return records.labels.get(task.name) or records.labels.get(task.source_label or "")
+
+
+def _served(records: Records, asked: Sequence[Task]) -> list[str]:
+    """The tasks whose events the source brings, or whose rule reads only what it records."""
+    recorded = {*records.recorded, *records.measurements["variable"].unique()}
+    return [
+        name
+        for name, task in (known_tasks() | {task.name: task for task in asked}).items()
+        if _labels_for(task, records) or (task.rule and recorded.issuperset(task.rule.variables))
+    ]
 
 
 def _empty_timeline(records: Records, step_hours: float) -> Timeline:

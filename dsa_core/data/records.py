@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -30,16 +30,16 @@ class Records:
 
     `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` and `site` if the
     source brings its own. `measurements` is made by `long_table`, and its `stay` is a row of
-    `stays`. `rules` names the tasks whose rule can be applied, because the source records what it
-    reads.
+    `stays`. `labels` are by the source's name for each event. `recorded` names variables that the
+    source records even where these files hold no value of them, so that rules on them apply.
     """
 
     source: str
     stays: pd.DataFrame
     measurements: pd.DataFrame
-    rules: tuple[str, ...]
     labels: dict[str, Labels] = field(default_factory=dict)
     set_aside: Counter[str] = field(default_factory=Counter)
+    recorded: Collection[str] = ()
     rows_read: int | None = None
     notes: tuple[str, ...] = ()
 

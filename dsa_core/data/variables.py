@@ -1,74 +1,106 @@
-"""The vocabulary that every source is translated into, so that models travel between them."""
+"""The vocabulary that every source is translated into, so that models travel between them.
 
+Its entries are in `variables.toml`. One lookup serves imports, rules and what-if.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
 
-class Variable(NamedTuple):
-    """A value outside `low` to `high`, in `unit`, cannot be true and is treated as missing."""
+from dsa_core.data.units import Conversion, unit_key
+from dsa_core.support.storage import Frozen
+from dsa_core.tables.table import column_key
+
+
+class Variable(Frozen):
+    """A measurement or a state. The defaults are those of a hospital's own variable."""
 
     label: str
-    unit: str
-    low: float
-    high: float
-    # Describes the patient or the admission, and is recorded once.
+    unit: str = ""
+    # A value outside this range cannot be true, and is treated as missing.
+    low: float = -1e38
+    high: float = 1e38
+    # Whether it describes the patient or the admission, and is recorded once.
     static: bool = False
+    # How long a value stands for a rule, unless the rule says otherwise.
+    hold_hours: float = 6
+    # Whether the values within one step are summed. Otherwise the last one wins.
+    adds_up: bool = False
+    aliases: tuple[str, ...] = ()
+    # Names of readings that yield to others of the same time, as a cuff's does to an artery's.
+    fallback_aliases: tuple[str, ...] = ()
+    # By coding system.
+    codes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    # By other unit.
+    conversions: dict[str, Conversion] = Field(default_factory=dict)
+    # Where another unit's values would be possible too: the range that the median must lie in.
+    usual_median: tuple[float, float] | None = None
+
+    @property
+    def units(self) -> dict[str, Conversion]:
+        """Its own unit first."""
+        return {self.unit: Conversion()} | self.conversions
+
+    def conversion(self, unit: str) -> Conversion | None:
+        """From a unit in any spelling, or None if the variable has no such unit."""
+        key = unit_key(unit)
+        return next((how for name, how in self.units.items() if unit_key(name) == key), None)
+
+
+class Meaning(NamedTuple):
+    """What a name stands for."""
+
+    variable: str
+    # The unit that the name itself states.
+    unit: str = ""
+    fallback: bool = False
+
+
+def name_key(name: str) -> str:
+    """A name without its case, spacing and punctuation."""
+    return column_key(name).replace("_", "")
 
 
 VARIABLES = {
-    "heart_rate": Variable("Heart rate", "/min", 10, 300),
-    "map": Variable("Mean arterial pressure", "mmHg", 10, 300),
-    "sbp": Variable("Systolic pressure", "mmHg", 20, 300),
-    "dbp": Variable("Diastolic pressure", "mmHg", 5, 300),
-    "resp_rate": Variable("Respiratory rate", "/min", 1, 100),
-    "spo2": Variable("Pulse oximetry", "%", 20, 100),
-    "temperature": Variable("Temperature", "°C", 20, 45),
-    "etco2": Variable("End-tidal CO₂", "mmHg", 5, 100),
-    "gcs": Variable("Glasgow coma scale", "points", 3, 15),
-    "urine": Variable("Urine output", "mL", 0, 5000),
-    "ventilated": Variable("Invasive ventilation", "yes = 1", 0, 1),
-    "vasopressor": Variable("Vasopressor running", "yes = 1", 0, 1),
-    "fio2": Variable("Inspired oxygen", "fraction", 0.2, 1),
-    "ph": Variable("pH", "", 6.3, 8),
-    "paco2": Variable("PaCO₂", "mmHg", 5, 200),
-    "pao2": Variable("PaO₂", "mmHg", 10, 800),
-    "sao2": Variable("Blood gas oxygen saturation", "%", 10, 100),
-    "base_excess": Variable("Base excess", "mmol/L", -45, 50),
-    "bicarbonate": Variable("Bicarbonate", "mmol/L", 2, 60),
-    "lactate": Variable("Lactate", "mmol/L", 0.1, 40),
-    "sodium": Variable("Sodium", "mmol/L", 90, 200),
-    "potassium": Variable("Potassium", "mmol/L", 1, 12),
-    "chloride": Variable("Chloride", "mmol/L", 50, 160),
-    "calcium": Variable("Total calcium", "mg/dL", 2, 25),
-    "ionised_calcium": Variable("Ionised calcium", "mmol/L", 0.3, 3),
-    "magnesium": Variable("Magnesium", "mg/dL", 0.2, 12),
-    "phosphate": Variable("Phosphate", "mg/dL", 0.1, 25),
-    "glucose": Variable("Glucose", "mg/dL", 10, 2000),
-    "bun": Variable("Urea nitrogen", "mg/dL", 1, 300),
-    "creatinine": Variable("Creatinine", "mg/dL", 0.1, 40),
-    "albumin": Variable("Albumin", "g/dL", 0.5, 7),
-    "bilirubin": Variable("Total bilirubin", "mg/dL", 0, 90),
-    "direct_bilirubin": Variable("Direct bilirubin", "mg/dL", 0, 60),
-    "ast": Variable("AST", "U/L", 1, 40_000),
-    "alt": Variable("ALT", "U/L", 1, 40_000),
-    "alkaline_phosphatase": Variable("Alkaline phosphatase", "U/L", 1, 6000),
-    "troponin_i": Variable("Troponin I", "ng/mL", 0, 1000),
-    "troponin_t": Variable("Troponin T", "ng/mL", 0, 100),
-    "haematocrit": Variable("Haematocrit", "%", 5, 80),
-    "haemoglobin": Variable("Haemoglobin", "g/dL", 1.5, 26),
-    "wbc": Variable("White cells", "10⁹/L", 0, 600),
-    "platelets": Variable("Platelets", "10⁹/L", 1, 2500),
-    "ptt": Variable("Partial thromboplastin time", "s", 10, 250),
-    "fibrinogen": Variable("Fibrinogen", "mg/dL", 20, 2000),
-    "age": Variable("Age", "years", 0, 120, static=True),
-    "male": Variable("Sex", "male = 1", 0, 1, static=True),
-    "surgical_icu": Variable("Surgical unit", "yes = 1", 0, 1, static=True),
-    "hours_before_icu": Variable("Time in hospital before the ICU", "h", 0, 20_000, static=True),
+    name: Variable(**entry)
+    for name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items()
+}
+SPELLINGS = {
+    name_key(spelling): Meaning(name, fallback=spelling in each.fallback_aliases)
+    for name, each in VARIABLES.items()
+    for spelling in (name, each.label, *each.aliases, *each.fallback_aliases)
 }
 
 
 def variable_named(name: str) -> Variable:
-    """A variable outside the vocabulary has no unit, and any value is possible."""
-    return VARIABLES.get(name) or Variable(name, "", -1e38, 1e38)
+    """The entry of a variable's exact name. One outside the vocabulary has the defaults."""
+    return VARIABLES.get(name) or Variable(label=name)
+
+
+def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
+    """The variable that a name, an alias or a label means, which may be followed by a unit.
+
+    Args:
+        text: As a user or a file's header writes it.
+        own: A hospital's own variables, to be known beside the vocabulary.
+
+    >>> find_variable("Temp (°F)"), find_variable("creat_umol_l").unit, find_variable("HR alarm")
+    (Meaning(variable='temperature', unit='°F', fallback=False), 'umol_l', None)
+    """
+    known = SPELLINGS | {name_key(name): Meaning(name) for name in own}
+    words = column_key(text.replace("%", " percent")).split("_")
+    if stated := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text):
+        meaning = known.get(name_key(stated[1]))
+        return meaning._replace(unit=stated[2]) if meaning else None
+    for cut in range(len(words), 0, -1):
+        meaning, unit = known.get("".join(words[:cut])), "_".join(words[cut:])
+        if meaning and (not unit or variable_named(meaning.variable).conversion(unit)):
+            return meaning._replace(unit=unit)
+    return None
 
 
 def label_of(name: str) -> str:

@@ -1,11 +1,14 @@
 """A model's card: what it predicts, what it learned from, and how it did."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field
 
-from dsa_core.data.tasks import Task
+from dsa_core.curves import Output
+from dsa_core.data.tasks import Task, upgraded_task
 from dsa_core.models.settings import OF_FORMAT_1, Settings, as_options
 from dsa_core.support.storage import Document, Frozen
 from dsa_core.support.stores import MODELS
@@ -15,6 +18,11 @@ SPLIT_RULE = (
     "By patient: 70% train, 15% validation and 15% test from a hash of the id, unless the source "
     "brings its own. Validation stays stop the training and tune the policy."
 )
+
+
+def variables_checksum(names: Iterable[str]) -> str:
+    """The weights are right only for these variables in this order."""
+    return hashlib.sha256("\n".join(names).encode()).hexdigest()
 
 
 class Calibration(Frozen):
@@ -36,7 +44,7 @@ class Data(Frozen):
     simulated: bool = False
     stays: dict[str, int]
     events: dict[str, int]
-    # The figures of `dsa evaluate` on its test stays, under the tuned policy.
+    # The metrics of `dsa evaluate` on its test stays, under the tuned policy.
     test: dict[str, Any] | None
     calibration: Calibration | None = None
 
@@ -49,44 +57,59 @@ class Base(Frozen):
 
 
 class Card(Document):
-    format_version: int = 2
+    format_version: int = 3
     task: Task
     variables: tuple[str, ...]
+    # Whether it reads another pipeline's scaled features, and not measurements.
+    scaled: bool = False
+    output: Output
     # By variable: how often a patient-day it was measured in the training stays.
     per_day: dict[str, float] = Field(default_factory=dict)
-    data: tuple[Data, ...]
+    data: tuple[Data, ...] = ()
     base: Base | None = None
     split: str = SPLIT_RULE
     settings: Settings
-    trained_on: str
+    trained_on: str = ""
     # By member: the validation loss after each epoch. The weights are those of the lowest.
-    validation_loss: tuple[tuple[float, ...], ...]
+    validation_loss: tuple[tuple[float, ...], ...] = ()
     # What was added to every logit to calibrate the model.
     logit_shift: float = 0
-    # For the challenge's task: the threshold with the best utility on validation stays.
+    # For a task with a utility: the threshold with the best utility on validation stays.
     utility_threshold: float | None = None
-    command: str
+    command: str = ""
     checksums: dict[str, str] = Field(default_factory=dict)
+    variables_checksum: str = ""
 
     @property
     def simulated(self) -> bool:
         return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
 
-    @property
-    def scaled(self) -> bool:
-        """Whether it reads another pipeline's scaled features, which are not measured at times."""
-        return not self.per_day
-
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        if content["format_version"] == 1:
+            content = content | {
+                "settings": OF_FORMAT_1 | content["settings"],
+                "command": " ".join([content["command"], *as_options(OF_FORMAT_1)]),
+            }
+        # Formats 1 and 2 list the variables a second time in `per_day`, unless they are scaled.
+        listed = content.get("per_day") or content["variables"]
         return content | {
-            "settings": OF_FORMAT_1 | content["settings"],
-            "command": " ".join([content["command"], *as_options(OF_FORMAT_1)]),
+            "task": upgraded_task(content["task"]),
+            "scaled": not content.get("per_day"),
+            "variables_checksum": variables_checksum(listed),
+            "output": {"eep": "risk", "lightgbm": "risk", "tls": "score"}.get(
+                content["settings"]["objective"], "hazards"
+            ),
         }
 
     @classmethod
     def of(cls, folder: Path) -> Self:
         return cls.read(folder / MODELS.marker, REMEDY)
+
+    @property
+    def gives_risk(self) -> bool:
+        """Whether its output is a probability."""
+        return self.output != "score"
 
     @property
     def commands(self) -> str:

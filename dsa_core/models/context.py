@@ -12,27 +12,23 @@ from dsa_core.timeline import SAME_TIME_HOURS, Flags, Floats, Ints, Timeline, wh
 Channels = Iterator[Floats | Flags]
 
 _ELAPSED_HOURS, _RECENT_HOURS = 24.0, 6.0
-_MARKS = (4, 8, 12, 24, 36, 48)
-# The challenge's long records are nearly all septic, and none turns septic in its first rows.
-# Only its own task may learn that.
-_CHALLENGE_MARKS, _CHALLENGE_ROWS = (54, 58, 62, 72, 100, 150), 7
 # How far a criterion's limit is loosened, in interquartile ranges of its variable.
 _LOOSENINGS = (-0.25, 0.25, 0.5)
 _SHARE_HOURS = (3, 12)
 
 
 def time_channels(task: Task, timeline: Timeline, detailed: bool) -> Channels:
-    """A network finds a change at a certain hour far more easily with a soft step near it."""
+    """The time since admission: a decay and, if `detailed`, a soft step at each of the marks."""
     hours = timeline.hours()
     yield np.exp(-hours / _ELAPSED_HOURS) * task.elapsed_input
     if not (detailed and task.elapsed_input):
         return
-    for mark in _MARKS + _CHALLENGE_MARKS * task.is_challenge:
+    for mark in task.time_marks_hours:
         yield np.tanh((hours - mark) / (1 + mark / 10))
-    if task.is_challenge:
+    if task.first_hours_input:
         first = timeline.by_step(timeline.first_hours)
         yield np.log1p(first)
-        yield from (2.0 * flags for flags in _whole_hours(hours - first, _CHALLENGE_ROWS))
+        yield from (2.0 * flags for flags in _whole_hours(hours - first, task.first_hours_input))
 
 
 class NearRule:
@@ -54,7 +50,7 @@ class NearRule:
         self.met = np.all([standing.met for standing in self.standings.values()], axis=0)
 
     def channels(self, detailed: bool) -> Channels:
-        """Ranks alone blur the limits and the ages that define the event."""
+        """How near each criterion is to being met, which the ranks of the values do not show."""
         for criterion, standing in self.standings.items():
             margin = np.nan_to_num(self.margins[criterion])
             yield from (standing.beyond, standing.met, standing.beyond & (standing.steps_left > 0))

@@ -31,6 +31,8 @@ class Encoder:
     quantiles: Floats
     task: Task
     detailed: bool
+    # Whether it reads another pipeline's features, which pass through as they are.
+    scaled: bool = False
 
     @classmethod
     def fit(cls, training: Sequence[Cohort], detailed: bool = True) -> Self:
@@ -38,7 +40,7 @@ class Encoder:
         present = dict.fromkeys(name for cohort in training for name in cohort.values)
         names = [name for name in present if name not in task.hidden_inputs]
         if training[0].description.scaled:
-            return cls(tuple(names), np.empty((0, _KNOTS), np.float32), task, detailed)
+            return cls(tuple(names), np.empty((0, _KNOTS), np.float32), task, detailed, scaled=True)
         quantiles = {}
         for name in names:
             values = np.concatenate([c.values[name] for c in training if name in c.values])
@@ -48,9 +50,9 @@ class Encoder:
         return cls(tuple(quantiles), table, task, detailed)
 
     @property
-    def scaled(self) -> bool:
-        """Whether it reads another pipeline's features, which pass through as they are."""
-        return not len(self.quantiles)
+    def distributions(self) -> dict[str, Floats]:
+        """By variable: its `quantiles`."""
+        return dict(zip(self.variables, self.quantiles, strict=False))
 
     @cached_property
     def width(self) -> int:
@@ -83,7 +85,7 @@ class Encoder:
     def near_rule(self, values: Values, timeline: Timeline) -> NearRule | None:
         """The task's rule on these stays, unless it rests on a variable that is no input."""
         rule = self.task.rule
-        if self.scaled or not rule or any(c.variable not in self.variables for c in rule.criteria):
+        if self.scaled or not rule or not set(rule.variables) <= set(self.variables):
             return None
         spreads = self.quantiles[:, 3 * _KNOTS // 4] - self.quantiles[:, _KNOTS // 4]
         by_name = {

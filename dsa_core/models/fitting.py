@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -11,16 +10,16 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.report import report
 from dsa_core.alarms.scoring import Windows
-from dsa_core.alarms.tuning import tune
+from dsa_core.alarms.search import default_policy
 from dsa_core.alarms.utility import best_threshold
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.splits import SPLITS
 from dsa_core.models.calibration import calibration, logit_shift
 from dsa_core.models.card import Base, Card, Data
 from dsa_core.models.features import Encoder, measured_per_day
-from dsa_core.models.model import Model, predictor_for
-from dsa_core.models.predictor import LossReport, Training, unreported
-from dsa_core.models.predictors.network.ensemble import Ensemble
+from dsa_core.models.membership import Membership
+from dsa_core.models.model import Model
+from dsa_core.models.predictor import PREDICTORS, LossReport, Training, unreported
 from dsa_core.models.settings import Settings, as_options, fine_tuning, settings_for
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
@@ -38,34 +37,38 @@ def fit(
     progress: Progress = silent,
     on_loss: LossReport = unreported,
 ) -> Model:
-    """Train a new model or, given a `base`, fine-tune a copy of that."""
+    """Train a model, calibrate it, tune its policy on validation stays, and score the test stays.
+
+    Args:
+        cohorts: Of one task, with their splits.
+        settings: By default the task's, or those for fine-tuning the `base`.
+        base: A model to fine-tune a copy of.
+        device: "auto", "cuda", "mps" or "cpu".
+        progress: Told what is being done.
+        on_loss: Told each member's validation losses as they come.
+    """
     if base:
         cohorts = [base.adapt(cohort) for cohort in cohorts]
     settings = settings or (
         fine_tuning(base.card.settings) if base else settings_for(cohorts[0].task)
     )
-    model = train(cohorts, settings, device, progress, base, on_loss)
-    return finish(model, cohorts, device, progress)
-
-
-def finish(model: Model, cohorts: Sequence[Cohort], device: str, progress: Progress) -> Model:
-    """Calibrate, tune on validation stays, and then score the test stays."""
-    if isinstance(model.predictor, Ensemble) and model.card.settings.gives_risk:
+    model = fit_predictor(cohorts, settings, device, progress, base, on_loss)
+    if model.card.gives_risk:
         progress("Calibrating", None)
-        shift = logit_shift(_joined_forecast(model, _calibration_stays(cohorts), device))
-        model = replace(
-            model.with_card(logit_shift=shift), predictor=model.predictor.shifted(shift)
+        predictor, shift = model.predictor.shifted(
+            lambda: logit_shift(_joined_forecast(model, _calibration_stays(cohorts), device))
         )
+        model = replace(model.with_card(logit_shift=shift), predictor=predictor)
     progress("Tuning the alarm policy", None)
     validation = validation_forecast(model, cohorts, device)
-    model = replace(model, policy=tune(validation))
-    if model.card.task.is_challenge:
+    model = replace(model, policy=model.tie(default_policy(validation)))
+    if model.card.task.utility:
         model = model.with_card(utility_threshold=best_threshold(validation))
     progress("Scoring the test stays", None)
     return model.with_card(data=tuple(_describe(model, cohort, device) for cohort in cohorts))
 
 
-def train(
+def fit_predictor(
     cohorts: Sequence[Cohort],
     settings: Settings,
     device: str,
@@ -73,29 +76,29 @@ def train(
     base: Model | None = None,
     on_loss: LossReport = unreported,
 ) -> Model:
-    """A model that has no policy and no test figures yet."""
+    """The first step of `fit`: a model that has no policy and no test metrics yet."""
     _check_tasks(cohorts)
-    kind: Any = predictor_for(settings)
+    kind = PREDICTORS.named(settings.predictor)
     trained_on = kind.device_name(device)
     progress("Preparing the stays", None)
     training, validation = _with_events(cohorts, "train"), _with_events(cohorts, "validation")
     encoder = base.predictor.encoder if base else Encoder.fit(training, settings.detailed_inputs)
-    lesson = Training(encoder, training, validation, settings, device, progress, on_loss)
-    predictor, histories = kind.train(lesson, base and base.predictor)
+    given = Training(encoder, training, validation, settings, device, progress, on_loss)
+    predictor, histories = kind.train(given, base.predictor if base else None)
     card = Card(
         task=encoder.task,
         variables=encoder.variables,
         per_day={} if encoder.scaled else measured_per_day(training, encoder.variables),
-        data=(),
+        scaled=encoder.scaled,
+        output=predictor.output,
         base=base and Base(name=base.name, simulated=base.card.simulated),
         settings=settings,
         trained_on=trained_on,
         validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for losses in histories),
         command=_command(cohorts, settings, base),
     )
-    patients = [part.patients() for part in training + validation] + ([base.seen] if base else [])
-    seen = np.unique(np.concatenate(patients))
-    return Model(encoder.task.name, card, Policy(), predictor, seen)
+    membership = Membership.of(training + validation, base.membership if base else None)
+    return Model(encoder.task.name, card, Policy(), predictor, membership)
 
 
 def validation_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
@@ -115,7 +118,12 @@ def _calibration_stays(cohorts: Sequence[Cohort]) -> list[Cohort]:
 def _joined_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
     parts = [model.forecast(cohort, device) for cohort in cohorts]
     timeline = Timeline.joined([part.timeline for part in parts])
-    return Forecast(np.hstack([part.risk for part in parts]), timeline, parts[0].horizon)
+    return Forecast(
+        np.hstack([part.risk for part in parts]),
+        timeline,
+        parts[0].horizon,
+        output=model.card.output,
+    )
 
 
 def _check_tasks(cohorts: Sequence[Cohort]) -> None:
@@ -146,7 +154,9 @@ def _with_events(cohorts: Sequence[Cohort], split: str) -> list[Cohort]:
 
 def _describe(model: Model, cohort: Cohort, device: str) -> Data:
     parts = {split: cohort.split(split) for split in SPLITS}
-    test = parts["test"].select(np.flatnonzero(~model.has_seen(parts["test"])))
+    test = cohort.select(
+        np.flatnonzero((cohort.stays["split"] == "test") & ~model.has_seen(cohort))
+    )
     forecast = model.forecast(test, device) if test.timeline.stays else None
     return Data(
         source=cohort.description.source,
@@ -155,7 +165,7 @@ def _describe(model: Model, cohort: Cohort, device: str) -> Data:
         stays={split: part.timeline.stays for split, part in parts.items()},
         events={split: _events(part) for split, part in parts.items()},
         test=forecast and report(forecast, model.policy, model.card.utility_threshold),
-        calibration=calibration(forecast) if forecast and model.card.settings.gives_risk else None,
+        calibration=calibration(forecast) if forecast and model.card.gives_risk else None,
     )
 
 
@@ -163,8 +173,6 @@ def _command(cohorts: Sequence[Cohort], settings: Settings, base: Model | None) 
     """The command that trains this model again. Every setting that it used is spelled out."""
     words = ["dsa", "train", *(cohort.name for cohort in cohorts)]
     words += ["--from", base.name] if base else []
-    of_trees = (
-        {"objective", "detailed_inputs", "seed"} if settings.objective == "lightgbm" else None
-    )
-    words += as_options(settings.model_dump(include=of_trees))
+    read = PREDICTORS[settings.predictor].reads
+    words += as_options(settings.model_dump(include=read and {"predictor", *read}))
     return shlex.join([*words, "--out", f"my-{cohorts[0].task.name}"])

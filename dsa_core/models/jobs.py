@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from dsa_core.support.errors import InputError, first_line
 from dsa_core.support.storage import Document
@@ -25,16 +25,22 @@ _BEAT_SECONDS, _SILENT_SECONDS = 1, 30
 
 
 class Job(Document):
+    format_version: int = 2
     # The model to make, and what from.
     name: str
     cohort: str
     base: str | None = None
-    objective: str | None = None
+    predictor: str | None = None
     state: Literal["running", "done", "failed", "cancelled"] = "running"
     doing: str = "Starting"
     done: float | None = None
     # By member: the validation loss so far.
     losses: tuple[tuple[float, ...], ...] = ()
+    loss_axis: tuple[str, int] = "Epoch", 1
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in content.items() if name != "objective"}
 
     @property
     def folder(self) -> Path:
@@ -56,8 +62,10 @@ class Job(Document):
         return job
 
     def start(self) -> None:
+        if MODELS.own_folder(self.name).exists():
+            raise InputError(f"There is already a model named {self.name}. Choose another name.")
         check_free(MODELS.own_folder(self.name), False, MODELS.marker)
-        COHORTS.find(self.cohort)
+        COHORTS.folder_of(self.cohort)
         if (self.folder / JOBS.marker).exists() and self.at(self.folder).state == "running":
             raise InputError(f"A model named {self.name} is being trained. Choose another name.")
         self.dismiss()
@@ -115,14 +123,20 @@ class _Worker:
         from dsa_core.data.cohort import Cohort
         from dsa_core.models.fitting import fit
         from dsa_core.models.model import Model
-        from dsa_core.models.settings import settings_for
+        from dsa_core.models.predictor import PREDICTORS
+        from dsa_core.models.settings import fine_tuning, settings_for
 
         try:
             cohort, base = (
-                Cohort.load(self.job.cohort),
-                Model.load(self.job.base) if self.job.base else None,
+                Cohort.load(COHORTS.folder_of(self.job.cohort)),
+                Model.load(MODELS.folder_of(self.job.base)) if self.job.base else None,
             )
-            settings = None if base else settings_for(cohort.task, objective=self.job.objective)
+            settings = (
+                fine_tuning(base.card.settings)
+                if base
+                else settings_for(cohort.task, predictor=self.job.predictor)
+            )
+            self._set(loss_axis=PREDICTORS[settings.predictor].loss_axis)
             model = fit(
                 [cohort],
                 settings,

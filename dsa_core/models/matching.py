@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from dsa_core.data.cohort import Description
-from dsa_core.data.tasks import CHALLENGE_ONLY
 from dsa_core.models.card import Card
 from dsa_core.timeline import SAME_TIME_HOURS
 
@@ -11,8 +10,8 @@ from dsa_core.timeline import SAME_TIME_HOURS
 def incompatibility(card: Card, description: Description, model: str = "", cohort: str = "") -> str:
     """Why the model cannot run on the cohort, or nothing if it can. The last two are names."""
     task, other = card.task, description.task
-    if task.is_challenge and not other.is_challenge:
-        return f"Model {model} does not fit cohort {cohort}. {CHALLENGE_ONLY}"
+    if task.only_format not in (None, other.only_format):
+        return f"Model {model} does not fit cohort {cohort}. {task.restriction}"
     if abs(task.step_hours - other.step_hours) > SAME_TIME_HOURS:
         return (
             f"Model {model} takes steps of {task.step_hours:g} h, and cohort {cohort} has steps "

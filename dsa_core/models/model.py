@@ -1,13 +1,13 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
@@ -15,38 +15,42 @@ from dsa_core.curves import risk_of
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.splits import SELECTIONS
 from dsa_core.data.variables import label_of
-from dsa_core.models.card import REMEDY, Card
+from dsa_core.models.card import REMEDY, Card, variables_checksum
 from dsa_core.models.features import Encoder
 from dsa_core.models.matching import incompatibility
-from dsa_core.models.predictors.network.ensemble import Ensemble
-from dsa_core.models.predictors.trees import Trees
-from dsa_core.models.settings import Settings
+from dsa_core.models.membership import Membership
+from dsa_core.models.predictor import PREDICTORS, Predictor
+from dsa_core.models.predictors.score import OwnScore, scores_of
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.storage import checksums, verified
-from dsa_core.support.stores import MODELS
+from dsa_core.support.stores import MODELS, SCORE, home
+from dsa_core.support.writing import writing
+from dsa_core.timeline import Flags, Floats
 
-_TRAINING, _POLICY = "training.safetensors", "policy.json"
+_TRAINING, _MEMBERSHIP, _POLICY = "training.safetensors", "membership.safetensors", "policy.json"
 _CELLS_AT_ONCE = 2_500_000
-
-
-def predictor_for(settings: Settings) -> type[Ensemble | Trees]:
-    return Trees if settings.objective == "lightgbm" else Ensemble
+_FIRST_THRESHOLD_QUANTILE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """A predictor with its card, its own alarm policy, and the stays that it learned from."""
+
     name: str
     card: Card
     policy: Policy
-    predictor: Ensemble | Trees
-    # Digests of the patients that it was trained or tuned on.
-    seen: NDArray[np.uint64]
+    predictor: Predictor
+    membership: Membership = field(default_factory=Membership)
 
     @property
-    def scale(self) -> tuple[float, float] | None:
-        """The range of a score that is on a scale of its own. A model's lies between 0 and 1."""
-        return None
+    def identity(self) -> str:
+        """The same for every copy of it under any name, and for no other model."""
+        return self.predictor.identity
+
+    def tie(self, policy: Policy) -> Policy:
+        """The policy, marked as one whose threshold is on this model's scale."""
+        return policy.model_copy(update={"made_for": self.name, "model_identity": self.identity})
 
     def with_card(self, **changes: Any) -> Self:
         """The same model, with those fields of its card changed."""
@@ -63,89 +67,157 @@ class Model:
         return cohort.described(task=task) if task.name == cohort.task.name else cohort.under(task)
 
     def stays_of(self, cohort: Cohort, split: str = "unseen") -> Cohort:
-        """The stays to judge it on. `unseen` are those it was neither trained nor tuned on."""
+        """The stays to judge it on.
+
+        Args:
+            cohort: Any that it fits.
+            split: "unseen" for those that it was neither trained nor tuned on, "all", or a split.
+        """
         cohort = self.adapt(cohort)
         if split not in SELECTIONS:
             raise InputError(f"There is no split {split}. Choose one of: {', '.join(SELECTIONS)}.")
         if split == "all":
             return cohort
-        chosen = (
-            cohort.select(np.flatnonzero(~self.has_seen(cohort)))
-            if split == "unseen"
-            else cohort.split(split)
-        )
-        if not chosen.timeline.stays:
-            raise InputError(f"Cohort {cohort.name} has no {split} stays. Choose another split.")
-        return chosen
+        wanted = ~self.has_seen(cohort) if split == "unseen" else cohort.stays["split"] == split
+        if not wanted.any():
+            raise InputError(f"Cohort {cohort.name} has no {split} stays. Choose other stays.")
+        return cohort.select(np.flatnonzero(wanted))
 
-    def has_seen(self, cohort: Cohort) -> NDArray[np.bool_]:
-        return np.isin(cohort.patients(), self.seen)
+    def has_seen(self, cohort: Cohort) -> Flags:
+        """By stay: whether the model is known to have been trained or tuned on its patient."""
+        return self.membership.overlap(cohort).seen
 
     def caveats(self, cohort: Cohort) -> list[str]:
         """What a user should know about running this model on these stays."""
-        notes = ["The model learned from simulated patients."] * self.card.simulated
-        notes += ["These stays are simulated."] * cohort.description.simulated
+        notes = []
+        if scale := self.predictor.scale:
+            notes.append(f"The cohort's own score, from {scale[0]:g} to {scale[1]:g}.")
+            notes.append("Its starting threshold is the 95th percentile, and is not tuned.")
+        if self.card.simulated:
+            notes.append("The model learned from simulated patients.")
+        if cohort.description.simulated:
+            notes.append("These stays are simulated.")
         if lacking := [label_of(name) for name in self.card.variables if name not in cohort.values]:
             notes.append(
                 f"Not in this cohort, and treated as never measured: {', '.join(lacking)}."
             )
         return notes
 
-    def device_name(self, device: str = "auto") -> str:
-        """What it runs on, given that choice. Trees always run on the CPU."""
-        return self.predictor.device_name(device)
-
     def predict_pieces(
         self, cohort: Cohort, device: str = "auto", progress: Progress = silent
-    ) -> Iterator[tuple[Cohort, NDArray[np.float32]]]:
+    ) -> Iterator[tuple[Cohort, Floats]]:
         """`predict`, a few stays at a time."""
         for piece in self.adapt(cohort).pieces(progress, "Running the model"):
             yield piece, self.predictor.predict(piece, device)
 
-    def predict(self, cohort: Cohort, device: str = "auto") -> NDArray[np.float32]:
+    def predict(self, cohort: Cohort, device: str = "auto") -> Floats:
         """Steps × outputs: a hazard for each horizon, or a single score."""
         return np.concatenate([output for _, output in self.predict_pieces(cohort, device)])
 
     def forecast(
         self, cohort: Cohort, device: str = "auto", progress: Progress = silent
     ) -> Forecast:
-        cohort, horizon = self.adapt(cohort), self.card.task.horizon
-        outputs = 1 if self.card.settings.single_score else horizon
-        risk, done = np.empty((outputs, cohort.timeline.steps), np.float32), 0
-        for _, output in self.predict_pieces(cohort, device, progress):
-            # Small parts stay in the cache, and add little to the peak of memory.
-            for part in np.array_split(output, 1 + output.size // _CELLS_AT_ONCE):
-                risk[:, done : done + len(part)] = risk_of(part)
-                done += len(part)
-            del output, part
-        return Forecast(risk, cohort.timeline, horizon, cohort.labelled)
+        """Run the model on every stay.
 
-    def save(self, folder: str | Path, overwrite: bool = False) -> None:
-        learned = {"quantiles": self.predictor.encoder.quantiles, "seen": self.seen}
+        Args:
+            cohort: Any that it fits.
+            device: "auto", "cuda", "mps" or "cpu".
+            progress: Told how far it has come.
+        """
+        cohort, horizon, kind = self.adapt(cohort), self.card.task.horizon, self.card.output
+        pieces = (output for _, output in self.predict_pieces(cohort, device, progress))
+        if kind == "hazards":
+            risk = _risks(pieces, horizon, cohort.timeline.steps)
+        else:
+            risk = np.concatenate(list(pieces)).reshape(1, -1)
+        return Forecast(risk, cohort.timeline, horizon, cohort.labelled, kind, self.identity)
+
+    def save(self, folder: str | Path, overwrite: bool = False, public: bool = False) -> None:
+        """Write a folder that is safe to hand to another hospital.
+
+        Args:
+            folder: Where to write it.
+            overwrite: Whether to replace a model that is there.
+            public: Whether its training stays are open data. Only then does the folder tell which
+                they were. Otherwise that is kept in `DSA_HOME`, for the owner alone.
+        """
+        learned = safetensors.numpy.save({"quantiles": self.predictor.encoder.quantiles})
         with MODELS.writing(folder, overwrite) as draft:
-            self.predictor.save(draft / self.predictor.FILE)
-            (draft / _TRAINING).write_bytes(safetensors.numpy.save(learned))
-            self.with_card(checksums=checksums(draft)).card.write(draft / MODELS.marker)
-            self.policy.write(draft / _POLICY)
+            self.predictor.save(draft)
+            (draft / _TRAINING).write_bytes(learned)
+            if public:
+                self.membership.save(draft / _MEMBERSHIP)
+            elif len(self.membership.seen) or self.membership.complete:
+                with writing(membership_file(self.identity), True, private=True) as private:
+                    self.membership.save(private)
+            order = variables_checksum(self.card.variables)
+            sealed = self.with_card(checksums=checksums(draft), variables_checksum=order)
+            sealed.card.write(draft / MODELS.marker)
+            replace(self, name=Path(folder).name).tie(self.policy).write(draft / _POLICY)
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """Open a model by its folder or a known name."""
         folder = MODELS.find(name).resolve()
         card = Card.of(folder)
-        kind = predictor_for(card.settings)
-        weights, training = (
+        for file in {*card.checksums, _TRAINING}:
             verified(folder / file, card.checksums.get(file), REMEDY)
-            for file in (kind.FILE, _TRAINING)
+        learned = safetensors.numpy.load((folder / _TRAINING).read_bytes())
+        settings, kind = card.settings, PREDICTORS.named(card.settings.predictor)
+        encoder = Encoder(
+            card.variables, learned["quantiles"], card.task, settings.detailed_inputs, card.scaled
         )
-        learned = safetensors.numpy.load(training.read_bytes())
         try:
-            encoder = Encoder(
-                card.variables, learned["quantiles"], card.task, card.settings.detailed_inputs
-            )
-            predictor = kind.load(weights, encoder, card.settings)
+            predictor = kind.load(folder, encoder, settings)
+            if variables_checksum(card.variables) != card.variables_checksum:
+                raise ValueError
         except ValueError as error:
             raise InputError(f"{folder}: the card does not fit the weights. {REMEDY}") from error
-        return cls(
-            folder.name, card, Policy.read(folder / _POLICY, REMEDY), predictor, learned["seen"]
+
+        places = folder / _MEMBERSHIP, membership_file(predictor.identity)
+        if found := [file for file in places if file.is_file()]:
+            membership = Membership.load(found[0])
+        else:
+            membership = (
+                Membership(learned["seen"]) if "seen" in learned else Membership(complete=False)
+            )
+        model = cls(folder.name, card, Policy.read(folder / _POLICY, REMEDY), predictor, membership)
+        return replace(model, policy=model.tie(model.policy))
+
+    @classmethod
+    def of_score(cls, cohort: Cohort) -> Self:
+        """The score that came with a cohort, such as a vendor's, to be judged like any model."""
+        predictor = OwnScore.of(cohort)
+        card = Card(
+            task=cohort.task,
+            variables=predictor.variables,
+            output=predictor.output,
+            settings=predictor.settings,
         )
+        start = np.nanquantile(scores_of(cohort), _FIRST_THRESHOLD_QUANTILE, method="lower")
+        # What its makers trained it on is not known.
+        model = cls(SCORE, card, Policy(threshold=start), predictor, Membership(complete=False))
+        return replace(model, policy=model.tie(model.policy))
+
+
+def open_model(name: Model | str | Path, cohort: Cohort) -> Model:
+    """A model by its folder or known name. The name `score` means the cohort's own score."""
+    if isinstance(name, Model):
+        return name
+    return Model.of_score(cohort) if name == SCORE else Model.load(name)
+
+
+def membership_file(identity: str) -> Path:
+    """Where the stays that a user's own model learned from are listed."""
+    return home() / "membership" / f"{hashlib.sha256(identity.encode()).hexdigest()}.safetensors"
+
+
+def _risks(hazards: Iterator[Floats], horizon: int, steps: int) -> Floats:
+    risk, done = np.empty((horizon, steps), np.float32), 0
+    for piece in hazards:
+        # Small parts stay in the cache, and add little to the peak of memory.
+        for part in np.array_split(piece, 1 + piece.size // _CELLS_AT_ONCE):
+            risk[:, done : done + len(part)] = risk_of(np.ascontiguousarray(part))
+            done += len(part)
+        del piece, part
+    return risk

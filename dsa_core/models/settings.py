@@ -5,14 +5,20 @@ from typing import Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from dsa_core.curves import Output
 from dsa_core.data.tasks import Task
 from dsa_core.support.errors import InputError, checking
 from dsa_core.support.storage import Frozen
 
-Objective = Literal["survtls", "survival", "eep", "tls", "lightgbm"]
+Objective = Literal["survtls", "survival", "eep", "tls"]
+OBJECTIVES = {"survtls": "survTLS", "survival": "survival", "eep": "EEP", "tls": "TLS"}
+_OUTPUTS: dict[str, Output] = {"eep": "risk", "tls": "score"}
 
 
 class Settings(Frozen):
+    """The options of `dsa train`. Nearly all are the network's."""
+
+    predictor: str = "network"
     objective: Objective = "survtls"
     # survTLS spreads an onset D steps ahead with a standard deviation of D / lengthscale.
     lengthscale: PositiveFloat = 10
@@ -39,7 +45,7 @@ class Settings(Frozen):
     # The chance that a variable is hidden for a whole stay, as in a hospital that lacks it.
     variable_dropout: float = Field(0.05, ge=0, lt=1)
     l1: float = Field(0.01, ge=0)
-    # The weights of the side tasks: forecasting the next values and tests, forecasting states
+    # The weights of the auxiliary losses: forecasting the next values and tests, forecasting states
     # like the event, and agreeing with LightGBM trees that are trained first.
     forecasting: float = Field(0.03, ge=0)
     related_events: float = Field(0.2, ge=0)
@@ -63,18 +69,22 @@ class Settings(Frozen):
 
     @model_validator(mode="before")
     @classmethod
-    def _plain_is_a_gru(cls, given: Any) -> Any:
-        return given | {"cell": "gru"} if isinstance(given, dict) and given.get("plain") else given
+    def _shorthands(cls, given: Any) -> Any:
+        """`plain` is a GRU. The objective `lightgbm` stands for trees, whose target is EEP's."""
+        if isinstance(given, dict) and given.get("plain"):
+            given = given | {"cell": "gru"}
+        if isinstance(given, dict) and given.get("objective") == "lightgbm":
+            given = given | {"predictor": "trees", "objective": "eep"}
+        return given
+
+    @property
+    def output(self) -> Output:
+        """What a network gives under this objective. TLS's smoothed target is no probability."""
+        return _OUTPUTS.get(self.objective, "hazards")
 
     @property
     def single_score(self) -> bool:
-        """Whether the model gives one score a step, in place of a hazard for each horizon."""
-        return self.objective in ("eep", "tls", "lightgbm")
-
-    @property
-    def gives_risk(self) -> bool:
-        """Whether its output is a probability. TLS's smoothed target is not one."""
-        return self.objective != "tls"
+        return self.output != "hazards"
 
 
 # The settings that format 1 of cards and studies does not name, as they are there.
@@ -117,11 +127,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         "patience": 10,
     },
 }
-# The paper's smoothing, by event. Any other takes that of circulatory failure.
-_SMOOTHING = {
-    "invasive ventilation": {"lengthscale": 50, "tls_gamma": 0.1},
-    "death": {"lengthscale": 8, "tls_gamma": 0.05},
-}
+
+_ARCHITECTURE = (
+    *("predictor", "objective", "members", "hidden"),
+    *("layers", "plain", "cell", "detailed_inputs"),
+)
 
 
 def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
@@ -130,8 +140,9 @@ def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
         raise InputError(f"There is no preset {preset}. Choose one of: {', '.join(PRESETS)}.")
     # Stays on a finer grid are longer, and a batch needs several of them.
     batch: dict[str, Any] = {"batch_steps": 8192} if task.step_hours < 0.5 else {}
+    smoothing = task.model_dump(include={"lengthscale", "tls_gamma"})
     with checking("Settings"):
-        return Settings(**batch | _SMOOTHING.get(task.event, {}) | PRESETS[preset] | _said(given))
+        return Settings(**batch | smoothing | PRESETS[preset] | _said(given))
 
 
 def fine_tuning(base: Settings, **given: Any) -> Settings:
@@ -139,7 +150,7 @@ def fine_tuning(base: Settings, **given: Any) -> Settings:
     gentle = {"learning_rate": base.learning_rate / 4, "truncation": "horizon", "distilling": 0}
     with checking("Settings"):
         settings = Settings(**base.model_dump() | gentle | _said(given))
-    for name in ("objective", "members", "hidden", "layers", "plain", "cell", "detailed_inputs"):
+    for name in _ARCHITECTURE:
         if getattr(settings, name) != getattr(base, name):
             option = name.replace("_", "-")
             raise InputError(f"Fine-tuning keeps the model's {option}. Leave out --{option}.")

@@ -1,4 +1,4 @@
-"""Figures in a clinician's words, the same in the terminal and on the page."""
+"""Metrics in a clinician's words, the same in the terminal and on the page."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.support.numerals import DASH, counted, percent
 
 
-class Figure(NamedTuple):
+class Metric(NamedTuple):
     name: str
     label: str
     value: str
@@ -73,9 +73,9 @@ _ENTRIES = {
         "Alarms per 24 h of scored time. Time inside an event is not scored.",
     ),
     "alarmed_stays_per_caught_stay": _Entry(
-        "Alarmed per caught",
+        "Stays to review",
         "{:.1f}".format,
-        "stays for each catch",
+        "per stay with a catch",
         "no event caught",
         "Stays with an alarm, for each stay in which an event was caught.",
     ),
@@ -138,8 +138,8 @@ _ENTRIES = {
 }
 
 
-def figures(values: Mapping[str, Any], horizon_hours: float, reason: str = "") -> list[Figure]:
-    """The figures among `values`. One that is None shows a dash and its own reason, or `reason`."""
+def described(values: Mapping[str, Any], horizon_hours: float, reason: str = "") -> list[Metric]:
+    """The metrics among `values`. One that is None shows a dash and its own reason, or `reason`."""
     found = []
     for name, entry in _ENTRIES.items():
         if name in values:
@@ -149,9 +149,13 @@ def figures(values: Mapping[str, Any], horizon_hours: float, reason: str = "") -
             if value is not None:
                 detail = entry.detail.format(**values, horizon=horizon_hours)
             found.append(
-                Figure(name, entry.label, text, detail, entry.meaning.format(horizon=horizon_hours))
+                Metric(name, entry.label, text, detail, entry.meaning.format(horizon=horizon_hours))
             )
     return found
+
+
+def is_share(name: str) -> bool:
+    return _ENTRIES[name].show is percent
 
 
 def label_of(name: str) -> str:
@@ -163,7 +167,7 @@ def shown(name: str, value: float | None) -> str:
 
 
 def with_interval(name: str, values: Mapping[str, Any], signed: bool = False) -> tuple[str, str]:
-    """A figure, and its 95% interval. `signed` is for differences, where shares become points.
+    """A metric, and its 95% interval. `signed` is for differences, where shares become points.
 
     >>> difference = {"event_recall": 0.031, "intervals": {"event_recall": [-0.01, 0.07]}}
     >>> with_interval("event_recall", difference, signed=True)
@@ -173,7 +177,7 @@ def with_interval(name: str, values: Mapping[str, Any], signed: bool = False) ->
     def text(value: float) -> str:
         if not signed:
             return shown(name, value)
-        share = _ENTRIES[name].show is percent
+        share = is_share(name)
         size = f"{100 * abs(value):.1f} points" if share else shown(name, abs(value))
         return ("−" if value < 0 else "+" if value else "") + size
 
@@ -190,8 +194,10 @@ def limits_in_words(limits: Mapping[str, float]) -> str:
     """
     parts = []
     for name, limit in limits.items():
-        share = _ENTRIES[BOUNDED[name]].show is percent
-        size = f"{100 * limit:g}%" if share else f"{limit:g}" + " h" * name.endswith("hours")
+        share = is_share(BOUNDED[name])
+        size = f"{100 * limit:g}%" if share else f"{limit:g}"
+        if name.endswith("hours"):
+            size += " h"
         parts.append(
             f"at {'most' if name.startswith('max') else 'least'} {_LIMITS[name].format(size)}"
         )
@@ -199,7 +205,7 @@ def limits_in_words(limits: Mapping[str, float]) -> str:
 
 
 def reached_in_words(limits: Iterable[str], values: Mapping[str, Any]) -> str:
-    """The figures that those limits bound."""
+    """The metrics that those limits bound."""
     return " and ".join(
         _LIMITS[name].format(shown(BOUNDED[name], values[BOUNDED[name]])) for name in limits
     )
@@ -214,7 +220,7 @@ def reading_in_words(value: float, unit: str, hours_old: float = 0, digits: int 
     text = f"{value:.{digits if abs(value) < 999 else 6}g} {unit}".strip().replace("-", "−")
     if unit in _EITHER:
         text = _EITHER[unit][bool(value >= 0.5)]
-    return text + f", {hours_old:.0f} h ago" * (hours_old > 1)
+    return f"{text}, {hours_old:.0f} h ago" if hours_old > 1 else text
 
 
 def unit_in_words(unit: Unit) -> str:
@@ -240,15 +246,6 @@ def policy_in_words(policy: Policy) -> str:
         form += f" and h_max {policy.h_max:g} h" if policy.h_max else ""
     silence = f"silenced for {policy.silence:g} h" if policy.silence else "no silencing"
     return f"{threshold}, {form}, {silence}"
-
-
-def stays_in_words(split: str, chosen: int, total: int, seen: int) -> str:
-    """Which stays the figures are about. `seen` of them were trained or tuned on."""
-    which = f"All {counted(total, 'stay')}" if chosen == total else f"{chosen:,} of {total:,} stays"
-    which += "" if split in ("all", "unseen") else f" (the {split} split)"
-    if seen:
-        return f"{which}. The model was trained or tuned on {seen:,} of them, which flatters it."
-    return f"{which}, none of which the model was trained or tuned on."
 
 
 def uncounted_in_words(events: int) -> str:

@@ -1,9 +1,9 @@
-"""What a study stores: its plan, and the test figures of each run that has finished."""
+"""What a study stores: its plan, and the test metrics of each run that has finished."""
 
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from dsa_core.data.tasks import Task
+from dsa_core.data.tasks import Task, upgraded_task
 from dsa_core.models.settings import OF_FORMAT_1, Settings
 from dsa_core.support.storage import Document, Frozen
 from dsa_core.support.stores import Store
@@ -37,7 +37,7 @@ VARIANTS = {
     ),
     "survival-2h": Variant("Survival, two horizons", {"objective": "survival"}, horizons=2),
     "survival-4h": Variant("Survival, four horizons", {"objective": "survival"}, horizons=4),
-    "lightgbm": Variant("LightGBM", {"objective": "lightgbm"}),
+    "lightgbm": Variant("LightGBM", {"predictor": "trees", "objective": "eep"}),
 }
 # The survTLS networks again, under the policy tuned on validation stays.
 PRIORITY = "priority"
@@ -54,6 +54,8 @@ class Plan(Frozen):
     task: Task
     # A digest of the stays, their splits and their events.
     fingerprint: str
+    # A digest of their values, which formats 1 and 2 lack.
+    values: str | None = None
     stays: dict[str, int]
     # The cohort's training stays, of which `stays["train"]` are used.
     available_training_stays: int
@@ -85,7 +87,7 @@ class Run(Frozen):
 
 
 class Study(Document):
-    format_version: int = 2
+    format_version: int = 3
     plan: Plan
     command: str
     runs: tuple[Run, ...] = ()
@@ -97,7 +99,8 @@ class Study(Document):
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
         plan = content["plan"]
-        return content | {"plan": plan | {"settings": OF_FORMAT_1 | plan["settings"]}}
+        changes = {"settings": OF_FORMAT_1 | plan["settings"], "task": upgraded_task(plan["task"])}
+        return content | {"plan": plan | changes}
 
     def runs_of(self, variant: str) -> list[Run]:
         return [run for run in self.runs if run.variant == variant]

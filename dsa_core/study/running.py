@@ -1,21 +1,21 @@
 """Run what a study still lacks, in parallel, and store each run as soon as it ends."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from dsa_core.alarms.scoring import Windows
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.splits import SPLITS
 from dsa_core.models.settings import Settings
-from dsa_core.study.results import LABELS, STUDIES, VARIANTS, Plan, Study
+from dsa_core.study.results import LABELS, STUDIES, VARIANTS, Plan, Run, Study
 from dsa_core.study.workers import on_cluster, on_this_machine, usual_jobs
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
-from dsa_core.support.writing import writing
+from dsa_core.support.writing import stored_files, writing
 
 
 def run_study(
@@ -38,7 +38,9 @@ def run_study(
         raise InputError(f"There is no variant {unknown[0]}. Choose from: {', '.join(VARIANTS)}.")
     cohort.require_labels()
     used = _subsample(cohort, train_stays)
-    study = _resume(folder, Study(plan=_plan(cohort, used, settings), command=command), overwrite)
+    study = _store(
+        folder, Study(plan=_plan(cohort, used, settings), command=command), [], overwrite
+    )
     wanted = [(name, seed) for seed in range(seeds) for name in dict.fromkeys(variants)]
     done = {(run.variant, run.seed) for run in study.runs}
     todo = [pair for pair in wanted if pair not in done]
@@ -55,12 +57,7 @@ def run_study(
     )
     with closing(results):
         for finished, runs in enumerate(results, 1):
-            ordered = sorted(
-                [*study.runs, *runs], key=lambda run: (list(LABELS).index(run.variant), run.seed)
-            )
-            study = study.model_copy(update={"runs": tuple(ordered)})
-            with writing(folder / STUDIES.marker, overwrite=True) as draft:
-                study.write(draft)
+            study = _store(folder, study, runs)
             report(len(todo) - finished)
     return study
 
@@ -79,14 +76,12 @@ def _plan(whole: Cohort, used: Cohort, settings: Settings) -> Plan:
     test, _ = timeline.select(np.flatnonzero(splits == "test"))
     if not (test_events := Windows(test, used.task.horizon).events):
         raise InputError("The test stays have no event to score. Use a larger cohort.")
-    content = [used.patients(), timeline.lengths, *timeline.events, splits.to_numpy(str)]
-    digest = hashlib.sha256(b"".join(array.tobytes() for array in content))
-    digest.update(f"{used.description.report.used} {list(used.values)}".encode())
     return Plan(
         source=used.description.source,
         simulated=used.description.simulated,
         task=used.task,
-        fingerprint=digest.hexdigest(),
+        fingerprint=used.stays_digest(f"{used.description.report.used} {list(used.values)}"),
+        values=used.values_digest(),
         stays={split: int((splits == split).sum()) for split in SPLITS},
         available_training_stays=int((whole.stays["split"] == "train").sum()),
         test_events=test_events,
@@ -97,13 +92,22 @@ def _plan(whole: Cohort, used: Cohort, settings: Settings) -> Plan:
     )
 
 
-def _resume(folder: Path, fresh: Study, overwrite: bool) -> Study:
-    if overwrite or not (folder / STUDIES.marker).exists():
-        return fresh
-    stored = Study.load(folder)
-    if stored.plan != fresh.plan:
-        raise InputError(
-            f"{folder} holds a study of other stays or settings. "
-            "Choose another --out, or pass --overwrite."
-        )
-    return fresh.model_copy(update={"runs": stored.runs})
+def _store(folder: Path, study: Study, runs: Sequence[Run], overwrite: bool = False) -> Study:
+    """Add runs to those in the folder, which another process may be adding to as well."""
+    file = folder / STUDIES.marker
+    if file.exists() and not stored_files(file):
+        raise InputError(f"{file} already exists and holds something else. Choose another path.")
+    with FileLock(folder / ".lock"):
+        stored = Study.load(folder.resolve()) if file.exists() and not overwrite else study
+        values = stored.plan.values or study.plan.values
+        if stored.plan.model_copy(update={"values": values}) != study.plan:
+            raise InputError(
+                f"{folder} holds a study of other stays, values or settings. "
+                "Choose another --out, or pass --overwrite."
+            )
+        merged = {(list(LABELS).index(run.variant), run.seed): run for run in (*stored.runs, *runs)}
+        study = study.model_copy(update={"runs": tuple(merged[key] for key in sorted(merged))})
+        if runs or overwrite:
+            with writing(file, overwrite=True) as draft:
+                study.write(draft)
+    return study

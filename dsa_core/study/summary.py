@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dsa_core.reporting.text_table import TextTable
 from dsa_core.study.results import LABELS, PRIORITY, RECALLS, VARIANTS, Run, Study
 from dsa_core.support.numerals import DASH, counted
 
@@ -46,20 +47,21 @@ class Column(NamedTuple):
     undefined: str = DASH
 
 
-class Table(NamedTuple):
+class Comparison(NamedTuple):
+    """One of the paper's tables, in numbers."""
+
     title: str
     # By variant: how many seeds it has.
     rows: dict[str, int]
     columns: list[Column]
 
-    def header(self) -> list[str]:
-        return ["", *(column.title for column in self.columns)]
-
-    def text(self) -> list[list[str]]:
-        return [
+    def text(self) -> TextTable:
+        rows = (
             [LABELS[row], *(_cell(column, row, seeds) for column in self.columns)]
             for row, seeds in self.rows.items()
-        ]
+        )
+        header = ["Method", *(column.title for column in self.columns)]
+        return TextTable.plain(header, rows, title=self.title)
 
 
 def _cell(column: Column, row: str, seeds: int) -> str:
@@ -70,7 +72,7 @@ def _cell(column: Column, row: str, seeds: int) -> str:
     return text + (f" ({value.seeds} of {seeds})" if value.seeds < seeds else "")
 
 
-def tables(study: Study) -> dict[str, Table]:
+def tables(study: Study) -> dict[str, Comparison]:
     return {
         "table_1": _area_table(
             study, "Table 1. Step AuPRC, %", _STEP_ROWS, lambda run: run.step_auprc
@@ -87,30 +89,30 @@ def _rows(study: Study, wanted: Sequence[str]) -> dict[str, int]:
 
 
 def _area_table(
-    study: Study, title: str, chain: Sequence[str], figure: Callable[[Run], float]
-) -> Table:
+    study: Study, title: str, chain: Sequence[str], metric: Callable[[Run], float]
+) -> Comparison:
     """Each row of the `chain` adds one idea to the row above it."""
 
     def paired(ours: str, theirs: str | None) -> Estimate | None:
-        base = {run.seed: figure(run) for run in study.runs_of(theirs or "") if ours != theirs}
+        base = {run.seed: metric(run) for run in study.runs_of(theirs or "") if ours != theirs}
         return estimate(
-            [figure(run) - base[run.seed] for run in study.runs_of(ours) if run.seed in base]
+            [metric(run) - base[run.seed] for run in study.runs_of(ours) if run.seed in base]
         )
 
     rows, above = _rows(study, chain), dict(zip(chain[1:], chain, strict=False))
     columns = [
         Column(
-            "Mean", {row: estimate([figure(run) for run in study.runs_of(row)]) for row in rows}
+            "Mean", {row: estimate([metric(run) for run in study.runs_of(row)]) for row in rows}
         ),
         Column("Against EEP", {row: paired(row, "eep") for row in rows}, signed=True),
         Column(
             "Against the row above", {row: paired(row, above.get(row)) for row in rows}, signed=True
         ),
     ]
-    return Table(title, rows, columns)
+    return Comparison(title, rows, columns)
 
 
-def _precision_table(study: Study) -> Table:
+def _precision_table(study: Study) -> Comparison:
     rows = _rows(study, EVENT_ROWS)
 
     def cells(least: str, part: int) -> dict[str, Estimate | None]:
@@ -124,7 +126,9 @@ def _precision_table(study: Study) -> Table:
         for part, (name, scale) in enumerate([("Recall", 100), ("Lead", 1)])
         for least in (study.runs[0].at_precision if study.runs else ())
     ]
-    return Table("Table 3. Event recall (%) and lead time (h) at an alarm precision", rows, columns)
+    return Comparison(
+        "Table 3. Event recall (%) and lead time (h) at an alarm precision", rows, columns
+    )
 
 
 def by_truncation(study: Study) -> dict[float, Estimate]:
@@ -154,11 +158,13 @@ def by_recall(study: Study, curve: str) -> dict[str, dict[float, Estimate]]:
 def in_words(study: Study) -> str:
     plan, settings = study.plan, study.plan.settings
     seeds = counted(len({run.seed for run in study.runs}), "seed")
-    subsample = f" (a subsample of {plan.available_training_stays:,})" * (
-        plan.stays["train"] < plan.available_training_stays
+    available, simulated = (
+        plan.available_training_stays,
+        "SIMULATED patients. " if plan.simulated else "",
     )
+    subsample = f" (a subsample of {available:,})" if plan.stays["train"] < available else ""
     return (
-        f"{'SIMULATED patients. ' * plan.simulated}Task {plan.task.name}, on {plan.source}: "
+        f"{simulated}Task {plan.task.name}, on {plan.source}: "
         f"{plan.stays['train']:,} training stays{subsample}, and {plan.stays['test']:,} test stays "
         f"with {plan.test_events:,} events. {settings.cell.upper()} of {settings.layers} × "
         f"{settings.hidden} units. "

@@ -9,9 +9,9 @@ import numpy as np
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.report import report
-from dsa_core.alarms.tuning import tune
+from dsa_core.alarms.search import default_policy
 from dsa_core.data.cohort import Cohort
-from dsa_core.models.fitting import train, validation_forecast
+from dsa_core.models.fitting import fit_predictor, validation_forecast
 from dsa_core.study.results import PRIORITY, RECALLS, Plan, Run
 from dsa_core.support.progress import silent
 
@@ -23,21 +23,21 @@ _ONE_AT_A_TIME = threading.Lock()
 def run_trial(cohort: Cohort, plan: Plan, variant: str, seed: int, device: str) -> list[Run]:
     with _ONE_AT_A_TIME:
         start = time.perf_counter()
-        model = train([cohort], plan.settings_of(variant, seed), device, silent)
+        model = fit_predictor([cohort], plan.settings_of(variant, seed), device, silent)
     policies = {variant: Policy()}
     if variant == "survtls":
         silences = [hours for hours in _SILENCES_HOURS if not 0 < hours <= plan.task.step_hours]
-        policies[PRIORITY] = tune(validation_forecast(model, [cohort], device), silences)
+        policies[PRIORITY] = default_policy(validation_forecast(model, [cohort], device), silences)
     test = model.forecast(cohort.split("test"), device)
     how = {
         "seed": seed,
         "device": model.card.trained_on,
         "seconds": round(time.perf_counter() - start, 1),
     }
-    return [Run(variant=name, **how, **_figures(test, policy)) for name, policy in policies.items()]
+    return [Run(variant=name, **how, **_metrics(test, policy)) for name, policy in policies.items()]
 
 
-def _figures(test: Forecast, policy: Policy) -> dict[str, Any]:
+def _metrics(test: Forecast, policy: Policy) -> dict[str, Any]:
     result, curve = report(test, policy), test.curve(policy)
     # The first threshold to reach each recall, as in the area.
     points = np.searchsorted(np.maximum.accumulate(curve.recall), np.array(RECALLS) - 1e-9)

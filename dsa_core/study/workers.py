@@ -1,11 +1,16 @@
 """Where a study's runs are done: on this machine's cores, or on a Dask cluster."""
 
+import os
+import threading
+import time
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 
+import psutil
 from joblib import Parallel, cpu_count, delayed
 
 from dsa_core.data.cohort import Cohort
-from dsa_core.models.predictors.network import devices
+from dsa_core.models import devices
 from dsa_core.study.results import Plan, Run
 from dsa_core.study.trial import run_trial
 from dsa_core.support.errors import InputError
@@ -15,6 +20,7 @@ Trial = tuple[Plan, str, int, str]
 Results = Generator[list[Run]]
 
 _MOST_JOBS = 8
+_WATCH_SECONDS = 0.5
 
 
 def usual_jobs(device: str) -> int:
@@ -23,8 +29,26 @@ def usual_jobs(device: str) -> int:
 
 
 def on_this_machine(cohort: Cohort, trials: Sequence[Trial], jobs: int) -> Results:
-    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1)
+    parallel = Parallel(
+        jobs,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     yield from parallel(delayed(run_trial)(cohort, *trial) for trial in trials)
+
+
+def _end_with(parent: int) -> None:
+    """End this worker when the study's process ends, even if that is killed."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
+                time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def on_cluster(cohort: Cohort, trials: Sequence[Trial], address: str) -> Results:

@@ -44,4 +44,4 @@ def checking(what: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise InputError(f"{what}: {first_problem(error)}.") from error
+        raise InputError(f"{what}: {first_problem(error).rstrip('.')}.") from error

@@ -81,13 +81,19 @@ class Store:
         if folder := self.own_known().get(name):
             shutil.rmtree(folder)
 
+    def folder_of(self, name: str) -> Path:
+        """The folder of a known name. Pages use this, since a visitor may name no other folder."""
+        if folder := self.known().get(name):
+            return folder
+        raise InputError(f"There is no {self.noun} {name} here. It may have been deleted.")
+
     def find(self, name: str | Path) -> Path:
         """The folder meant by a path or a known name."""
         folder = Path(name).expanduser()
         recover(folder.resolve().parent)
         if (folder / self.marker).is_file():
-            if own := self.own_known().get(str(name)):
-                self._refuse_namesake(str(name), own)
+            if isinstance(name, str) and (own := self.own_known().get(name)):
+                self._refuse_namesake(name, own)
             return folder
         known = self.known()
         if str(name) in known:
@@ -98,17 +104,17 @@ class Store:
             f"Give a {self.noun} folder or a known name ({', '.join(known) or 'none yet'})."
         )
 
-    def destination(self, name: str | Path, overwrite: bool = False) -> Path:
-        """Where to store, checked to be free and writable before any long work.
-
-        A bare name goes to `DSA_HOME`, where the app lists it. A path is taken as it is.
-        """
+    def place(self, name: str | Path) -> Path:
+        """Where to store. A bare name goes to `DSA_HOME`, where the app lists it."""
         text = str(name)
-        if Path(text).name == text:
-            self._refuse_namesake(text, folder := self.own_folder(text))
-        else:
-            folder = Path(text).expanduser()
-        check_free(folder, overwrite, self.marker)
+        if Path(text).name != text:
+            return Path(text).expanduser()
+        self._refuse_namesake(text, folder := self.own_folder(text))
+        return folder
+
+    def destination(self, name: str | Path, overwrite: bool = False) -> Path:
+        """Its `place`, checked to be free and writable before any long work."""
+        check_free(folder := self.place(name), overwrite, self.marker)
         return folder
 
     def writing(self, folder: str | Path, overwrite: bool = False) -> AbstractContextManager[Path]:

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from dsa_core.curves import risk_of
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.variables import VARIABLES
+from dsa_core.data.variables import variable_named
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import Flags, Floats, Timeline
 from dsa_core.workbench.review import Review
@@ -27,20 +28,27 @@ _STEPS, _LEAST_PAIRS, _MOST_PAIRS = 40_000, 2, 16
 def drivers(
     review: Review, stay_id: str, hours: float, pairs: int | None = None, seed: int = 0
 ) -> dict[str, Any]:
-    """`typical` and every driver's `contribution` add up to `output`, the risk at the horizon."""
+    """Each measurement's `contribution`. With `typical` they add up to the model's `output`.
+
+    Args:
+        review: The model and the stays.
+        stay_id: The stay to explain.
+        hours: The moment, since ICU admission.
+        pairs: How many pairs of orders to sample. By default 2 to 16, fewer for long stays.
+        seed: Of those orders.
+    """
     if review.cohort.description.scaled:
         raise InputError("Drivers do not apply: this cohort holds scaled features, with no units.")
-    if review.model.scale:
+    if review.model.predictor.scale:
         raise InputError("Drivers do not apply: this score was computed elsewhere.")
     number, row = review.moment(stay_id, hours)
     stay = review.cohort.select(np.array([number]))
     if stay.timeline.in_event[row]:
         raise InputError("The event is under way at this moment, so there is no risk to explain.")
     known = {name: values[: row + 1] for name, values in stay.values.items()}
-    encoder = review.model.predictor.encoder
     typical = {
-        name: np.median(quantiles)
-        for name, quantiles in zip(encoder.variables, encoder.quantiles, strict=True)
+        name: float(np.median(quantiles))
+        for name, quantiles in review.model.predictor.encoder.distributions.items()
         if name in known and not np.isnan(known[name]).all()
     }
     if not (players := len(typical)):
@@ -62,9 +70,9 @@ def drivers(
         found.append(
             {
                 "variable": name,
-                "label": VARIABLES[name].label,
-                "unit": VARIABLES[name].unit,
-                "static": VARIABLES[name].static,
+                "label": variable_named(name).label,
+                "unit": variable_named(name).unit,
+                "static": variable_named(name).static,
                 "latest": float(f"{known[name][last]:.6g}"),
                 "hours_old": float((row - last) * stay.timeline.step_hours),
                 "typical": float(f"{typical[name]:.6g}"),
@@ -75,7 +83,7 @@ def drivers(
     return {
         "stay_id": stay_id,
         "time": float(stay.timeline.hours()[row]),
-        "is_risk": review.model.card.settings.gives_risk,
+        "is_risk": review.model.card.gives_risk,
         "output": float(outputs[0, -1]),
         "typical": float(outputs[0, 0]),
         "orders": 2 * pairs,
@@ -101,4 +109,4 @@ def _outputs(
     last = [
         out[row :: row + 1].copy() for _, out in review.model.predict_pieces(many, review.device)
     ]
-    return 1 - np.prod(1 - np.concatenate(last).astype(float), axis=1)
+    return risk_of(np.concatenate(last).astype(float))[-1]

@@ -69,7 +69,7 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
             "score": forecast.scores(policy)[steps],
         }
     )
-    if review.model.card.settings.gives_risk:
+    if review.model.card.gives_risk:
         frame["risk"] = risk[-1]
     if not forecast.single_score:
         frame["median_hours_if_it_comes"] = time_quantile(risk, 0.5) * timeline.step_hours
@@ -77,6 +77,9 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
         warning = forecast.windows.warning[steps]
         frame["true_alarm"] = warning > 0
         frame["hours_to_onset"] = np.where(warning, warning * timeline.step_hours, np.nan)
+    frame["split"] = review.cohort.stays["split"].array[stay]
+    if (searched := review.searched(policy)) is not None:
+        frame["policy_tuned_on_stay"] = searched[stay]
     return frame.assign(simulated=True) if review.simulated else frame
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from dsa_core import __version__
-from dsa_core.alarms.counts import WARD_FIGURES, Unit
+from dsa_core.alarms.counts import WARD_METRICS, Unit
 from dsa_core.alarms.policy import Policy
-from dsa_core.models.model import predictor_for
+from dsa_core.reporting import evidence
 from dsa_core.reporting.metrics import (
     label_of,
     policy_in_words,
@@ -26,7 +26,7 @@ from dsa_core.workbench.review import Review
 from dsa_core.workbench.subgroups import LEAST_EVENTS, subgroups
 from dsa_core.workbench.tuning import Tuning
 
-_TILES = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day", *WARD_FIGURES)
+_TILES = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day", *WARD_METRICS)
 # As many as fit the page. The largest sites are kept.
 _MOST_GROUPS = 9
 
@@ -40,24 +40,32 @@ def decision_record(
     pinned: Policy | None = None,
     progress: Progress = silent,
 ) -> str:
-    """The record as HTML. If `tuning` found this very policy, it is about that one's stays."""
+    """One page of HTML, which says how the policy was chosen and what it does on these stays.
+
+    Args:
+        review: The model and the stays.
+        policy: With a threshold.
+        unit: The ward whose workload is reported.
+        tuning: If it found this very policy, the record is about the stays that it was judged on.
+        pinned: Another policy to compare it with.
+        progress: Told what is being done.
+    """
     unit = unit or Unit()
-    if tuning and tuning.policy.settings() == policy.settings():
-        review, verdict, basis = tuning.judged, tuning.verdict(), tuning.basis
-        if tuning.limits.max_alarms_per_shift and tuning.unit != unit:
-            verdict += f" That limit was for {unit_in_words(tuning.unit)}."
-    else:
-        verdict, basis = "", _basis(review, policy)
+    if tuning and tuning.policy == policy:
+        review, policy = tuning.judged, tuning.policy
+    origin = policy.origin
+    basis = evidence.basis(origin) if origin else _basis(review, policy)
     rivals = comparators(review, policy, unit, progress)
     figures, card, forecast = rivals[0]["figures"], review.model.card, review.forecast
 
     groups = subgroups(review, policy, unit)
     large = [group for group in groups if group["figures"]]
     kept = sorted(large, key=lambda g: (g["by"] == "Site", -g["figures"]["events"]))[:_MOST_GROUPS]
-    left_out = [
-        f"{len(groups) - len(large)} with under {LEAST_EVENTS} events" * (len(large) < len(groups)),
-        f"the {len(large) - len(kept)} smallest sites" * (len(kept) < len(large)),
-    ]
+    left_out = []
+    if len(large) < len(groups):
+        left_out.append(f"{len(groups) - len(large)} with under {LEAST_EVENTS} events")
+    if len(kept) < len(large):
+        left_out.append(f"the {len(large) - len(kept)} smallest sites")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = (files(__package__) / "decision_record.html").read_text(encoding="utf-8")
     return environment.from_string(template).render(
@@ -65,9 +73,11 @@ def decision_record(
         version=__version__,
         review=review,
         card=card,
-        weights=card.checksums.get(predictor_for(card.settings).FILE, ""),
+        method=type(review.model.predictor).describe(card.settings),
         policy=policy_in_words(policy),
-        verdict=verdict,
+        verdict=evidence.verdict(origin, unit) if origin else "",
+        tested=evidence.result_on_test(origin) if origin else "",
+        tuning_note=review.tuning_note(policy),
         basis=basis,
         untested="not a test result" in basis,
         unit=unit_in_words(unit),
@@ -77,7 +87,7 @@ def decision_record(
         comparators=tables.comparators_table(rivals),
         pinned=_pinned(review, policy, pinned, unit) if pinned else "",
         groups=tables.subgroups_table([group for group in large if group in kept]),
-        left_out=" and ".join(filter(None, left_out)),
+        left_out=" and ".join(left_out),
         intervals=tables.INTERVALS,
         limitations=[
             ward_basis_in_words(forecast.windows.scored_days, forecast.windows.bed_days),
@@ -93,11 +103,11 @@ def save_record(html: str, path: str | Path, overwrite: bool = False) -> None:
 
 
 def _basis(review: Review, policy: Policy) -> str:
-    if policy.settings() == review.model.policy.settings():
+    if policy == review.model.policy and review.model.card.data:
         return "This is the model's own policy, tuned on its validation stays for the best F1."
     return (
-        "The settings were given by the user. If they were chosen while looking at these stays, "
-        "the figures flatter them and are not a test result."
+        "No search is known to have chosen these settings. If they were chosen while looking at "
+        "these stays, the figures flatter them and are not a test result."
     )
 
 

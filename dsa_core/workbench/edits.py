@@ -1,74 +1,79 @@
 """Read edits to measurements as a clinician types them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 
-from dsa_core.data.variables import VARIABLES
+from dsa_core.data.units import Conversion
+from dsa_core.data.variables import (
+    SPELLINGS,
+    VARIABLES,
+    Variable,
+    find_variable,
+    label_of,
+    name_key,
+    unit_of,
+    variable_named,
+)
 from dsa_core.reporting.metrics import reading_in_words
 from dsa_core.support.errors import InputError
+from dsa_core.support.numerals import readings
 
-_SHORT_NAMES = {
-    "heart_rate": ("hr", "pulse"),
-    "resp_rate": ("rr",),
-    "spo2": ("sats", "spo₂"),
-    "temperature": ("temp",),
-    "sbp": ("systolic",),
-    "dbp": ("diastolic",),
-    "lactate": ("lac",),
-    "haemoglobin": ("hb", "hemoglobin"),
-    "haematocrit": ("hct", "hematocrit"),
-    "sodium": ("na",),
-    "potassium": ("k",),
-    "bicarbonate": ("hco3",),
-    "fio2": ("fio₂",),
-}
-_NAMES = {
-    spelling.lower(): name
-    for name, variable in VARIABLES.items()
-    for spelling in (name, name.replace("_", " "), variable.label, *_SHORT_NAMES.get(name, ()))
-}
-_EDIT = re.compile(r"(.+?)(?:\s*[=:]\s*|\s+)(-?\d*[.,]?\d+)\s*(\D.*|10.*)?")
+_EDIT = re.compile(r"(.+?)(?:\s*[=:]\s*|\s+)(-?[\d.,]*\d)\s*([^\d.,].*|10.*)?")
 _EXAMPLE = "Write a name and a value, such as: lactate 1.9, MAP 68."
 
 
-def parse_edits(text: str) -> dict[str, float]:
-    """Values by variable. A unit may follow a value, if it is the variable's own.
+def parse_edits(text: str, own: Collection[str] = ()) -> dict[str, float]:
+    """Values by variable, in its own unit. Names and units are those that an import knows.
 
-    >>> parse_edits("lactate 1,9 mmol/L, MAP=68; SpO2 97%")
-    {'lactate': 1.9, 'map': 68.0, 'spo2': 97.0}
+    Args:
+        text: Names and values, each with an optional unit.
+        own: A hospital's own variables.
+
+    >>> parse_edits("lactate 1,9 mmol/L, MAP=68; HR 120 bpm and FiO2 50%")
+    {'lactate': 1.9, 'map': 68.0, 'heart_rate': 120.0, 'fio2': 0.5}
     """
     edits = {}
     for part in filter(None, map(str.strip, re.split(r";|,(?!\d)|\band\b", text))):
-        if not (match := _EDIT.fullmatch(part.replace("−", "-"))):
+        if not (match := _EDIT.fullmatch(part.replace("−", "-"))) or not readings(match[2]):
             raise InputError(f"“{part}” cannot be read. {_EXAMPLE}")
         spelling, number, unit = match.groups()
-        if not (name := _NAMES.get(spelling.lower())):
-            near = get_close_matches(spelling.lower(), _NAMES, 1)
-            advice = f"Did you mean {near[0]}?" if near else _EXAMPLE
+        if not (meaning := find_variable(spelling, own)):
+            near = get_close_matches(name_key(spelling), SPELLINGS, 1)
+            advice = f"Did you mean {SPELLINGS[near[0]].variable}?" if near else _EXAMPLE
             raise InputError(f"There is no measurement “{spelling}”. {advice}")
-        variable = VARIABLES[name]
-        if unit and unit.lower().lstrip("°") != variable.unit.lower().lstrip("°"):
-            raise InputError(
-                f"“{part}” cannot be read. Give {variable.label} in {variable.unit or 'no unit'}, "
-                "and put commas between measurements."
-            )
-        if name in edits:
+        variable = variable_named(meaning.variable)
+        if meaning.variable in edits:
             raise InputError(f"{variable.label} is given twice. Give it once.")
-        edits[name] = float(number.replace(",", "."))
+        edits[meaning.variable] = _value(part, variable, number, unit or meaning.unit)
     return edits
 
 
-def check_edits(edits: Mapping[str, float]) -> None:
+def _value(part: str, variable: Variable, number: str, unit: str) -> float:
+    if not (convert := variable.conversion(unit) if unit else Conversion()):
+        raise InputError(
+            f"“{part}” cannot be read. Give {variable.label} in "
+            f"{' or '.join(variable.units) or 'no unit'}, and put commas between measurements."
+        )
+    values = [round(convert(each), 10) for each in readings(number)]
+    possible = [value for value in values if variable.low <= value <= variable.high]
+    if len(possible) > 1:
+        either = " or ".join(f"{each:g}" for each in readings(number))
+        raise InputError(f"“{part}” could mean {either}. Write the one that you mean.")
+    return (possible or values)[0]
+
+
+def check_edits(edits: Mapping[str, float], own: Collection[str] = ()) -> None:
+    """Refuse an unknown variable, and a value that cannot be true."""
     if not edits:
         raise InputError(f"There is nothing to change. {_EXAMPLE}")
     for name, value in edits.items():
-        if name not in VARIABLES:
+        if name not in (*VARIABLES, *own):
             raise InputError(f"There is no measurement “{name}”. {_EXAMPLE}")
-        label, unit, low, high, _ = VARIABLES[name]
-        if not low <= value <= high:
-            span = f"{low:g} and {high:g} {unit}".strip()
-            raise InputError(f"{label} must lie between {span}, and {value:g} does not.")
+        variable = variable_named(name)
+        if not variable.low <= value <= variable.high:
+            span = f"{variable.low:g} and {variable.high:g} {variable.unit}".strip()
+            raise InputError(f"{variable.label} must lie between {span}, and {value:g} does not.")
 
 
 def edits_in_words(edits: Mapping[str, float]) -> str:
@@ -77,6 +82,6 @@ def edits_in_words(edits: Mapping[str, float]) -> str:
     'Lactate 1.9 mmol/L, pH 7.3'
     """
     return ", ".join(
-        f"{VARIABLES[name].label} {reading_in_words(value, VARIABLES[name].unit, digits=6)}"
+        f"{label_of(name)} {reading_in_words(value, unit_of(name), digits=6)}"
         for name, value in edits.items()
     )

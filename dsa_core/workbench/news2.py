@@ -32,6 +32,7 @@ _STAND_INS = {
     "fio2": "FiO₂ above 0.21 stands for oxygen",
     "gcs": "GCS below 15 stands for not alert",
 }
+_SCALE_1 = "SpO₂ is on scale 1, since the data does not say who has hypercapnic failure."
 
 
 def news2(cohort: Cohort) -> Floats:
@@ -62,7 +63,6 @@ def shortcomings(cohort: Cohort) -> str:
         f"The data lacks {', '.join(lacking)}, scored as 0." if lacking else "",
         f"Withheld, as from the model: {', '.join(withheld)}." if withheld else "",
         f"{'; '.join(stand_ins)}." if stand_ins else "",
-        "SpO₂ is on scale 1, since the data does not say who has hypercapnic failure."
-        * ("spo2" in used),
+        _SCALE_1 if "spo2" in used else "",
     ]
     return " ".join(filter(None, notes))

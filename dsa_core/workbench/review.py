@@ -7,6 +7,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from dsa_core.alarms.bootstrap import estimates
@@ -14,18 +15,19 @@ from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.data.cohort import Cohort
-from dsa_core.models.model import Model
-from dsa_core.models.predictors.score import open_model
-from dsa_core.reporting.metrics import stays_in_words
+from dsa_core.models.membership import Overlap
+from dsa_core.models.model import Model, open_model
+from dsa_core.reporting.evidence import stays_in_words
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
-from dsa_core.timeline import SAME_TIME_HOURS
+from dsa_core.timeline import SAME_TIME_HOURS, Flags, Ints
+from dsa_core.workbench.rivals import Rival, rivals_of
 from dsa_core.workbench.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
 
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """Nothing in it changes, so visitors can share one."""
+    """One model's forecast for the chosen stays of one cohort. Visitors can share it."""
 
     model: Model
     # The cohort under the model's task, and the chosen stays of it.
@@ -45,7 +47,15 @@ class Review:
         device: str = "auto",
         progress: Progress = silent,
     ) -> Self:
-        """Run a model on a split of a cohort. Either may be a folder or a known name."""
+        """Run a model on some stays of a cohort.
+
+        Args:
+            model: Or its folder or known name. "score" is the cohort's own score.
+            cohort: Or its folder or known name.
+            split: As for `Model.stays_of`.
+            device: "auto", "cuda", "mps" or "cpu".
+            progress: Told what is being done.
+        """
         progress("Opening the cohort", None)
         cohort = cohort if isinstance(cohort, Cohort) else Cohort.load(cohort)
         model = open_model(model, cohort)
@@ -58,9 +68,51 @@ class Review:
         return self.cohort.patients()
 
     @cached_property
+    def places(self) -> Ints:
+        """By chosen stay: its number in the whole cohort."""
+        return pd.Index(self.whole.stays["stay_id"]).get_indexer(
+            pd.Index(self.cohort.stays["stay_id"])
+        )
+
+    @cached_property
+    def overlap(self) -> Overlap:
+        """Of the whole cohort with the model's training."""
+        return self.model.membership.overlap(self.whole)
+
+    @cached_property
     def which_stays(self) -> str:
-        seen = int(np.isin(self.patients, self.model.seen).sum())
-        return stays_in_words(self.split, len(self.patients), self.whole.timeline.stays, seen)
+        chosen = Overlap(*(flags[self.places] for flags in self.overlap))
+        return stays_in_words(
+            self.split, self.whole.timeline.stays, chosen, self.model.membership.complete
+        )
+
+    def searched(self, policy: Policy) -> Flags | None:
+        """By chosen stay: whether the search that found the policy read it. None if unknown."""
+        if not (origin := policy.origin) or origin.digest != self.digest:
+            return None
+        split = self.whole.stays["split"].to_numpy()
+        return searched_stays(split, self.overlap.seen, bool(origin.test))[self.places]
+
+    def tuning_note(self, policy: Policy) -> str:
+        """How the search that found the policy bears on the metrics of these stays."""
+        if not policy.origin:
+            return ""
+        if (searched := self.searched(policy)) is None:
+            return (
+                f"The policy was tuned on other data, {policy.origin.cohort}. If that shares stays "
+                "with these, this is not a test result."
+            )
+        if not searched.any():
+            return ""
+        return f"The policy was tuned on {searched.sum():,} of them, so this is not a test result."
+
+    def notes(self, policy: Policy) -> list[str]:
+        """What a reader of the policy's metrics on these stays should know."""
+        return [f"{self.which_stays} {self.tuning_note(policy)}".strip(), *self.caveats]
+
+    @cached_property
+    def digest(self) -> str:
+        return self.whole.stays_digest()
 
     @property
     def simulated(self) -> bool:
@@ -83,13 +135,25 @@ class Review:
         """How these stays differ from the model's training."""
         return shift_notes(self.shifts, self.calibration)
 
-    def tally(self, policy: Policy) -> Counts:
+    @cached_property
+    def rivals(self) -> list[Rival]:
+        """The simpler scores on these stays, for `comparators`."""
+        return rivals_of(
+            self.model, self.whole, self.places, self.cohort, self.forecast, self.device
+        )
+
+    def counts(self, policy: Policy) -> Counts:
         self.cohort.require_labels()
-        return Counts.by_stay(self.forecast.windows, self.forecast.alarms(policy))
+        return self.forecast.counts(policy)
 
     def figures(self, policy: Policy, unit: Unit | None = None) -> dict[str, Any]:
-        """A policy's counts, rates and ward workload, with patient-level `intervals`."""
-        return estimates([self.tally(policy)], self.patients, unit or Unit())[0]
+        """A policy's counts, rates and workload, with `intervals` from resampling patients.
+
+        Args:
+            policy: With a threshold.
+            unit: The ward whose workload is reported. By default 20 beds at 85% occupancy.
+        """
+        return estimates([self.counts(policy)], self.patients, unit or Unit())[0]
 
     def moment(self, stay_id: str, hours: float) -> tuple[int, int]:
         """A stay's number, and its last row at or before that hour."""
@@ -114,11 +178,6 @@ class Review:
         return cls(loaded, whole, stay, "all", device, loaded.forecast(stay, device))
 
 
-def mismatch(policy: Policy, model: Model) -> str:
-    """A warning if a saved policy's threshold is on another model's scale."""
-    if policy.made_for in (None, model.name):
-        return ""
-    return (
-        f"This policy was saved for the model {policy.made_for}. "
-        f"Its threshold may mean something else for {model.name}."
-    )
+def searched_stays(split: np.ndarray, seen: Flags, tested: bool) -> Flags:
+    """The stays that a search reads: those of validation and, if none are `tested`, unseen ones."""
+    return (split == "validation") | (~seen & (not tested))

@@ -90,7 +90,12 @@ def read_forecast(
     if strangers:
         notes.append(f"{strangers:,} events are of stays with no scores, and are left out.")
     risk = risk_of(np.ascontiguousarray(values.T)) if columns else values
-    return Forecast(risk, replace(grid.timeline, events=found), horizon), notes
+    return Forecast(
+        risk,
+        replace(grid.timeline, events=found),
+        horizon,
+        output="hazards" if columns else "score",
+    ), notes
 
 
 def _score_grid(table: Table) -> _Grid | None:
@@ -110,7 +115,7 @@ def _resampled(
 ) -> tuple[Forecast, list[str]]:
     """A score at irregular times, as `dsa import scores` puts it on an hourly grid."""
     from dsa_core.data.importing import import_cohort
-    from dsa_core.models.predictors.score import OwnScore
+    from dsa_core.models.model import Model
 
     if horizon_hours is None:
         raise InputError(_NO_HORIZON.format(scores))
@@ -119,7 +124,7 @@ def _resampled(
         "The scores were put on an hourly grid. For another step or a stays table, use dsa "
         "import scores."
     )
-    return OwnScore.of(cohort).forecast(cohort), [note, *cohort.description.report.notes]
+    return Model.of_score(cohort).forecast(cohort), [note, *cohort.description.report.notes]
 
 
 def _hazard_columns(table: Table) -> list[str]:

@@ -33,11 +33,9 @@ class InputShift(NamedTuple):
 
 def input_shifts(model: Model, cohort: Cohort) -> list[InputShift]:
     """Those that stand out come first. Scaled features and a cohort's own score have none."""
-    if model.card.scaled:
-        return []
-    encoder, shifts = model.predictor.encoder, []
-    rates = measured_per_day([cohort], encoder.variables)
-    for name, knots in zip(encoder.variables, encoder.quantiles, strict=True):
+    distributions, shifts = model.predictor.encoder.distributions, []
+    rates = measured_per_day([cohort], list(distributions))
+    for name, knots in distributions.items():
         values = cohort.values[name] if name in cohort.values else np.empty(0)
         values, trained, rate = (
             values[np.isfinite(values)],
@@ -46,7 +44,8 @@ def input_shifts(model: Model, cohort: Cohort) -> list[InputShift]:
         )
         here, remarks = _quartiles(values) if len(values) else None, []
         if here and len(values) >= _ENOUGH_VALUES:
-            remarks += ["higher"] * (here[1] > trained[2]) + ["lower"] * (here[1] < trained[0])
+            if not trained[0] <= here[1] <= trained[2]:
+                remarks.append("higher" if here[1] > trained[2] else "lower")
             if (
                 rate
                 and not variable_named(name).static
@@ -71,9 +70,7 @@ def _quartiles(values: np.ndarray) -> tuple[float, ...]:
 
 
 def calibration_shift(model: Model, forecast: Forecast) -> Rates:
-    if not (
-        forecast.labelled and model.card.settings.gives_risk and (here := calibration(forecast))
-    ):
+    if not (forecast.labelled and model.card.gives_risk and (here := calibration(forecast))):
         return {}
     found = {"these stays": here}
     found |= {

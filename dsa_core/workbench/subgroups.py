@@ -1,4 +1,4 @@
-"""A policy's figures by sex, age band and site."""
+"""A policy's metrics by sex, age band and site."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -21,14 +21,20 @@ _BANDS: dict[str, tuple[str, dict[str, float]]] = {
 
 
 def subgroups(review: Review, policy: Policy, unit: Unit | None = None) -> list[dict[str, Any]]:
-    """A group with under `LEAST_EVENTS` events is named, and its `figures` are None."""
-    tally = review.tally(policy)
+    """A row for each group. With under `LEAST_EVENTS` events, its `figures` are None.
+
+    Args:
+        review: The model and the stays.
+        policy: With a threshold.
+        unit: The ward whose workload is reported.
+    """
+    counts = review.counts(policy)
     return [
         {
             "by": by,
             "group": group,
-            "figures": estimates([tally.select(stays)], review.patients[stays], unit or Unit())[0]
-            if tally.events[stays].sum() >= LEAST_EVENTS
+            "figures": estimates([counts.select(stays)], review.patients[stays], unit or Unit())[0]
+            if counts.events[stays].sum() >= LEAST_EVENTS
             else None,
         }
         for by, group, stays in _groups(review.cohort)

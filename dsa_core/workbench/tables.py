@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dsa_core.alarms.counts import WARD_FIGURES
+from dsa_core.alarms.counts import WARD_METRICS
 from dsa_core.reporting.metrics import label_of, reading_in_words, with_interval
 from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import counted, percent
@@ -17,27 +17,27 @@ INTERVALS = "Ranges are 95% intervals, from resampling patients."
 _MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 
 
-def figures_table(columns: Mapping[str, Values], difference: Values | None = None) -> TextTable:
-    """A row for each figure, and a column for each set of stays or each policy."""
+def metrics_table(columns: Mapping[str, Values], difference: Values | None = None) -> TextTable:
+    """A row for each metric, and a column for each set of stays or each policy."""
     rows = [
         [(label_of(name), ""), *(with_interval(name, values) for values in columns.values())]
         + ([with_interval(name, difference, signed=True)] if difference else [])
-        for name in (*_MAIN, *WARD_FIGURES)
+        for name in (*_MAIN, *WARD_METRICS)
     ]
-    return TextTable(["", *columns, *["Difference"] * bool(difference)], rows, [])
+    return TextTable(["", *columns, *(["Difference"] if difference else [])], rows, [])
 
 
 def tuning_table(tuning: Tuning) -> TextTable:
     if tuning.test is None:
-        return figures_table({"Tuned stays, not a test": tuning.tuned})
-    return figures_table({"Test stays": tuning.test, "Validation stays": tuning.tuned})
+        return metrics_table({"Tuned stays, not a test": tuning.tuned})
+    return metrics_table({"Test stays": tuning.test, "Validation stays": tuning.tuned})
 
 
 def pinned_table(result: Values) -> TextTable:
     columns = {"This policy": result["current"], "Pinned": result["pinned"]}
     gained, lost = (len(result[name]) for name in ("gained", "lost"))
     note = f"Against the pinned policy, it gains {counted(gained, 'event')} and loses {lost:,}."
-    return figures_table(columns, result["difference"])._replace(notes=[note])
+    return metrics_table(columns, result["difference"])._replace(notes=[note])
 
 
 def comparators_table(comparators: Sequence[Values]) -> TextTable:
@@ -55,7 +55,8 @@ def comparators_table(comparators: Sequence[Values]) -> TextTable:
                 with_interval("event_recall", ahead, signed=True) if ahead else ("", ""),
             ]
         )
-        notes += [f"{row['label']}: {row['note']}"] * bool(row["note"])
+        if row["note"]:
+            notes.append(f"{row['label']}: {row['note']}")
     header = ["", "Alarms", *map(label_of, _MAIN[:3]), "This policy catches"]
     return TextTable(header, rows, notes)
 

@@ -9,10 +9,8 @@ import numpy as np
 from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
-from dsa_core.curves import hazard_of, pmf_of, risk_of
+from dsa_core.curves import hazard_of, pmf_of
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.rules import Rule
-from dsa_core.data.tasks import TASKS, Task
 from dsa_core.data.variables import label_of
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import Events, Flags
@@ -51,7 +49,7 @@ class WhatIf:
         hours, in_event = forecast.timeline.hours()[self.row :], forecast.timeline.in_event
         state, risk = forecast.alarms(policy).state[self.row :], forecast.risk[:, self.row]
         curves = not (in_event[self.row] or forecast.single_score)
-        is_risk = self.review.model.card.settings.gives_risk and not in_event[self.row]
+        is_risk = self.review.model.card.gives_risk and not in_event[self.row]
         return {
             "in_event": bool(in_event[self.row]),
             "score": None if in_event[self.row] else float(forecast.scores(policy)[self.row]),
@@ -64,22 +62,30 @@ class WhatIf:
 
 
 def what_if(review: Review, stay_id: str, hours: float, edits: str | Mapping[str, float]) -> WhatIf:
-    """Each edit is measured at that hour, and is the result of every later test of its variable."""
+    """Run the model again on one stay, with some of its measurements changed.
+
+    Args:
+        review: The model and the stays.
+        stay_id: The stay to edit.
+        hours: Each edit is measured then, and is the result of every later test of its variable.
+        edits: Text such as "lactate 1.9, MAP 68", or values by variable in its own unit.
+    """
     if review.cohort.description.scaled:
         raise InputError("Edits do not apply: this cohort holds scaled features, with no units.")
-    edits = parse_edits(edits) if isinstance(edits, str) else edits
-    check_edits(edits)
+    own = review.model.card.variables
+    edits = parse_edits(edits, own) if isinstance(edits, str) else edits
+    check_edits(edits, own)
     number, row = review.moment(stay_id, hours)
     one = np.array([number])
     stay, original = review.cohort.select(one), review.forecast.select(one)
-    rule = _definition(stay.task)
-    read = {*review.model.card.variables, *(c.variable for c in (rule.criteria if rule else ()))}
+    rule = stay.task.rule or stay.task.implied_by
+    read = {*own, *(rule.variables if rule else ())}
     values, later = dict(stay.values), np.arange(stay.timeline.steps) >= row
     for name, value in edits.items():
         if name not in read:
             raise InputError(f"Model {review.model.name} does not read {label_of(name)}.")
         before = values.get(name, np.full(len(later), np.nan, np.float32))
-        values[name] = np.where(later & ~np.isnan(before), np.float32(value), before)
+        values[name] = np.where(later & ~np.isnan(before), before.dtype.type(value), before)
         values[name][row] = value
 
     timeline, in_event = stay.timeline, stay.timeline.in_event
@@ -92,14 +98,6 @@ def what_if(review: Review, stay_id: str, hours: float, edits: str | Mapping[str
         in_event = np.where(later, met if stay.task.rule else in_event | (met & ~was), in_event)
     events = Events.from_flags(in_event, timeline.lengths)
     changed = replace(stay, values=values, timeline=replace(timeline, events=events))
-    risk = risk_of(review.model.predict(changed, review.device))
-    edited = Forecast(
-        np.where(later, risk, original.risk), changed.timeline, original.horizon, labelled=False
-    )
+    risk = np.where(later, review.model.forecast(changed, review.device).risk, original.risk)
+    edited = Forecast(risk, changed.timeline, original.horizon, False, original.output)
     return WhatIf(review, edits, row, changed, original, edited, in_event & ~timeline.in_event)
-
-
-def _definition(task: Task) -> Rule | None:
-    """The task's rule, or else that of another task for the same event, which suffices for it."""
-    same = (other.rule for other in (task, *TASKS.values()) if other.event == task.event)
-    return next(filter(None, same), None)

@@ -148,7 +148,7 @@ def test_a_lock_that_makes_no_sense_is_refused(text):
         Lock.parse(text)
 
 
-def tally_of(forecast, policy):
+def counts_of(forecast, policy):
     return Counts.by_stay(forecast.windows, forecast.alarms(policy))
 
 
@@ -157,7 +157,7 @@ def test_ward_figures_and_recall_by_lead_in_a_worked_example():
     hazard, in_event = np.zeros((48, HORIZON)), np.zeros(48)
     hazard[[1, 9, 11]], in_event[12:24], in_event[26] = 0.5, 1, 1
     forecast, policy = Forecast.from_arrays(hazard, in_event, [24, 24], 1), Policy(threshold=0.5)
-    figures = tally_of(forecast, policy).figures(Unit(beds=10, occupancy=0.8))
+    figures = counts_of(forecast, policy).summary(Unit(beds=10, occupancy=0.8))
     # 3 alarms in 48 bed hours, and a shift has 8 × 12 of them.
     assert figures["alarms_per_shift"] == pytest.approx(6)
     assert figures["alarms_per_day"] == pytest.approx(3 / 35 * 24)
@@ -173,7 +173,7 @@ def test_ward_figures_and_recall_by_lead_in_a_worked_example():
 def test_intervals_resample_patients_and_differences_are_paired():
     _, forecast = cohort(0, count=400)
     patients = np.arange(400) // 4
-    one, other = (tally_of(forecast, Policy(threshold=value)) for value in (0.55, 0.57))
+    one, other = (counts_of(forecast, Policy(threshold=value)) for value in (0.55, 0.57))
     first, second, same = estimates([one, other, one], patients, Unit())
 
     def scipy_interval(statistic):
@@ -191,8 +191,8 @@ def test_intervals_resample_patients_and_differences_are_paired():
     assert second["difference"]["intervals"]["event_recall"] == scipy_interval(gain)
     assert same["difference"]["intervals"]["event_recall"] == [0, 0]
     alone = estimates([one], np.zeros(400), Unit())[0]
-    assert alone["intervals"]["event_recall"] == [alone["event_recall"]] * 2
-    silent = estimates([tally_of(forecast, Policy(threshold=2))], patients, Unit())[0]
+    assert alone["intervals"]["event_recall"] is None
+    silent = estimates([counts_of(forecast, Policy(threshold=2))], patients, Unit())[0]
     assert silent["alarm_precision"] is silent["intervals"]["alarm_precision"] is None
 
 

@@ -5,9 +5,8 @@ import pytest
 
 from dsa_core import Forecast, InputError, Policy
 from dsa_core.alarms import _kernels as kernels
-from dsa_core.alarms.policy import priority
-from dsa_core.alarms.tuning import tune
-from dsa_core.curves import hazard_of, pmf_of, risk_of
+from dsa_core.alarms.search import default_policy
+from dsa_core.curves import hazard_of, pmf_of, priority, risk_of
 
 
 def random_forecast(seed=0):
@@ -84,7 +83,7 @@ def test_visitors_with_different_policies_do_not_disturb_each_other():
 
 def test_tuning_prefers_imminent_risk_where_it_tells_more_and_finds_the_best_f1():
     forecast = random_forecast()
-    tuned = tune(forecast)
+    tuned = default_policy(forecast)
     assert forecast.curve(tuned).auprc > forecast.curve(Policy()).auprc
 
     def f1(threshold):

@@ -26,7 +26,7 @@ def ended(job):
 
 
 def test_a_job_trains_a_model_and_reports_its_losses():
-    job = Job(name="mine", cohort="mimic-iv-demo", objective="lightgbm")
+    job = Job(name="mine", cohort="mimic-iv-demo", predictor="trees")
     job.start()
     with pytest.raises(InputError, match="is being trained"):
         job.start()

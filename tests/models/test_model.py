@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from dsa_core import Cohort, InputError, Model, Policy, Settings, fit
-from dsa_core.models.predictors.network import devices
+from dsa_core.models import devices
 from dsa_core.support.stores import MODELS
 
 SMALL = Settings(hidden=16, epochs=2)

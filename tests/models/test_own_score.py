@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dsa_core import Cohort, InputError, Policy, import_cohort
-from dsa_core.models.predictors.score import open_model
+from dsa_core.models.model import open_model
 
 
 @pytest.fixture

@@ -6,14 +6,14 @@ import torch
 from scipy.stats import norm
 
 from dsa_core import Settings
-from dsa_core.data.tasks import CIRCULATORY
+from dsa_core.data.tasks import choose_task
 from dsa_core.models.predictors.network.batches import Batch
 from dsa_core.models.predictors.network.losses import objective_loss
 from dsa_core.models.predictors.network.targets import Targets, observed_horizons
 from dsa_core.timeline import NEVER, Events, Timeline
 
 H = 6
-TASK = CIRCULATORY.model_copy(update={"step_hours": 0.5, "horizon_hours": 3})
+TASK = choose_task("circulatory").model_copy(update={"step_hours": 0.5, "horizon_hours": 3})
 
 
 def lookup(distance, observed=H, outputs=H, **settings):

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from dsa_core import Cohort, InputError, Policy
-from dsa_core.models.fitting import train
+from dsa_core.models.fitting import fit_predictor
 from dsa_core.models.settings import settings_for
 from dsa_core.study import summary
 from dsa_core.study.results import VARIANTS, Study
@@ -45,7 +45,7 @@ def test_every_variant_runs_and_they_differ(study):
 
 def test_a_run_is_that_model_on_the_test_stays(cohort, run, tmp_path):
     study = run(tmp_path, seeds=1, variants=["survtls"], train_stays=None)
-    model = train([cohort], study.plan.settings_of("survtls", 0), "cpu", silent)
+    model = fit_predictor([cohort], study.plan.settings_of("survtls", 0), "cpu", silent)
     forecast = model.forecast(cohort.split("test"), "cpu")
     for result in study.runs:
         assert result.event_auprc == forecast.curve(Policy(**result.policy)).auprc

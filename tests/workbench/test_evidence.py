@@ -54,8 +54,8 @@ def test_too_few_events_give_no_test_result(review):
     assert "Too few events to split" in result["basis"]
     assert not result["met"]
     assert "cannot be met" in result["verdict"]
-    assert "tuned on 140 of them" in tuning.flattery(review, tuning.policy)
-    assert not tuning.flattery(review, POLICY)
+    assert "tuned on 140 of them" in review.tuning_note(tuning.policy)
+    assert not review.tuning_note(POLICY)
 
 
 def observed(review, **values):

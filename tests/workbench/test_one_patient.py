@@ -63,7 +63,8 @@ def test_the_definition_applies_where_the_source_brought_the_events():
     [
         ("a", 5, "lactat 2", "Did you mean lactate"),
         ("a", 5, "MAP 680", "between 10 and 300 mmHg"),
-        ("a", 5, "lactate 18 mg/dL", "in mmol/L"),
+        ("a", 5, "lactate 18 bpm", "in mmol/L or mg/dL"),
+        ("a", 5, "AST 1,200", "could mean 1.2 or 1200"),
         ("a", 5, "lactate 2 MAP 60", "commas"),
         ("a", 5, "MAP", "cannot be read"),
         ("a", 5, "MAP 60, map 70", "twice"),

@@ -13,7 +13,7 @@ from dsa_core.data.simulator.charting import chart
 from dsa_core.data.simulator.course import simulate_course
 from dsa_core.data.simulator.wards import WARDS
 from dsa_core.data.splits import split_of
-from dsa_core.data.tasks import TASKS
+from dsa_core.data.tasks import choose_task
 from dsa_core.support.errors import InputError
 
 MOST_STAYS = 50_000
@@ -26,14 +26,14 @@ def simulate_cohort(task: str, stays: int, seed: int = 0) -> Cohort:
         )
     if not 1 <= stays <= MOST_STAYS:
         raise InputError(f"The number of stays must be from 1 to {MOST_STAYS:,}.")
-    rng, ward = np.random.default_rng(seed), WARDS[task]
-    course = simulate_course(ward, TASKS[task].step_hours, stays, rng)
+    rng, ward, chosen = np.random.default_rng(seed), WARDS[task], choose_task(task)
+    course = simulate_course(ward, chosen.step_hours, stays, rng)
     values = chart(course, rng)
     ids = [f"sim{seed}-{number:05d}" for number in range(stays)]
     description = Description(
         source=f"Simulated ICU ({task})",
         command=f"dsa simulate {task} --stays {stays} --seed {seed}",
-        task=TASKS[task],
+        task=chosen,
         labels=(task,),
         simulated=True,
         report=ImportReport(used=sum(int(np.isfinite(column).sum()) for column in values.values())),

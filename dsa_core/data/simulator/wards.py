@@ -2,8 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from dsa_core.data.tasks import CIRCULATORY_5MIN, DECOMPENSATION, VENTILATION_5MIN
-
 Outcome = Literal["shock", "ventilation", "death"]
 
 
@@ -52,9 +50,9 @@ _BREATHING = Crises(
 )
 
 WARDS = {
-    CIRCULATORY_5MIN.name: Ward("shock", 25, 0.8, _SHOCK, _BREATHING._replace(share=0.3)),
-    VENTILATION_5MIN.name: Ward("ventilation", 22, 0.8, _SHOCK, _BREATHING),
-    DECOMPENSATION.name: Ward(
+    "circulatory-5min": Ward("shock", 25, 0.8, _SHOCK, _BREATHING._replace(share=0.3)),
+    "ventilation-5min": Ward("ventilation", 22, 0.8, _SHOCK, _BREATHING),
+    "decompensation": Ward(
         "death", 52, 1.1, _SHOCK._replace(share=0.15), _BREATHING._replace(share=0.3), deaths=0.083
     ),
 }

@@ -1,1 +1,1 @@
-"""One reader for each format. Each returns `Records`."""
+"""One module for each format, each with a `Source`."""

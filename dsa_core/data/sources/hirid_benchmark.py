@@ -16,7 +16,9 @@ import numpy as np
 import pandas as pd
 
 from dsa_core.data.cohort import ELIGIBLE, Cohort, Description, ImportReport
-from dsa_core.data.tasks import CIRCULATORY_5MIN, DECOMPENSATION, TASKS, VENTILATION_5MIN, Task
+from dsa_core.data.records import Records
+from dsa_core.data.source import SOURCES, Source
+from dsa_core.data.tasks import Task, choose_task
 from dsa_core.data.values import Column, OnDisk, by_block
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import Events, Floats, Ints, Timeline, ranges
@@ -24,9 +26,9 @@ from dsa_core.timeline import Events, Floats, Ints, Timeline, ranges
 _SOURCE = "HiRID benchmark files"
 _SPLITS = {"train": "train", "val": "validation", "test": "test"}
 _LABEL_NAMES = {
-    CIRCULATORY_5MIN.name: "circ",
-    VENTILATION_5MIN.name: r"(?<![a-z])(?:mech\w*?)?vent",
-    DECOMPENSATION.name: "decomp",
+    "circulatory-5min": "circ",
+    "ventilation-5min": r"(?<![a-z])(?:mech\w*?)?vent",
+    "decompensation": "decomp",
 }
 _LAYOUT = ["data/columns", "labels/tasks"] + [
     f"{group}/{part}" for group in ("data", "labels", "patient_windows") for part in _SPLITS
@@ -34,12 +36,26 @@ _LAYOUT = ["data/columns", "labels/tasks"] + [
 _BLOCK_ROWS = 20_000
 
 
-def read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
+@SOURCES.register
+class HiridBenchmark(Source):
+    name = "hirid-benchmark"
+    title = "HiRID benchmark"
+    help = "The HDF5 file of the DSA paper authors' pipeline."
+    takes = ()
+
+    def read(self, task: Task) -> Records:
+        raise InputError("These files are already on a grid, and hold no measurements.")
+
+    def cohort(self, tasks: Sequence[Task], command: str) -> Cohort:
+        return _read(self.paths, tasks[0], command)
+
+
+def _read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
     if task.name not in _LABEL_NAMES:
         raise InputError(
             f"This format has no task {task.name}. Choose one of: {', '.join(_LABEL_NAMES)}."
         )
-    if task != TASKS[task.name]:
+    if task != choose_task(task.name):
         raise InputError("These files are already on a grid. Leave out --step and --horizon.")
     path = _one_file(paths)
     timelines, stays, places, rows_before = [], [], [], 0
@@ -72,7 +88,7 @@ def read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
     timeline = Timeline.joined(timelines)
     report = ImportReport(used=timeline.steps * len(names))
     description = Description(
-        source=f"{_SOURCE} ({'MIMIC-III' if task.name == DECOMPENSATION.name else 'HiRID'})",
+        source=f"{_SOURCE} ({'MIMIC-III' if task.name == 'decompensation' else 'HiRID'})",
         command=command,
         task=task,
         labels=(task.name,),

@@ -13,10 +13,12 @@ import pyarrow.parquet
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.mimic_codes import GCS_PARTS, SURGICAL_UNIT, meaning_of
 from dsa_core.data.records import Records, long_table, measured
+from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources.files import find_files
+from dsa_core.data.sources.table.reading import records_of
 from dsa_core.data.sources.table.sheets import Export, Sheet
-from dsa_core.data.tasks import CIRCULATORY, VENTILATION
-from dsa_core.data.units import Conversion, units_of
+from dsa_core.data.tasks import Task
+from dsa_core.data.variables import VARIABLES
 from dsa_core.support.errors import InputError, first_line
 from dsa_core.tables import Table
 
@@ -31,7 +33,29 @@ _SPLITS = {"train": "train", "tuning": "validation", "held_out": "test"}
 _HOUR = pd.Timedelta(hours=1)
 
 
-def read(paths: Sequence[Path]) -> Records:
+@SOURCES.register
+class Meds(Source):
+    name = "meds"
+    title = "MEDS"
+    help = "The data set as one archive. Other than MIMIC-IV, it needs a code map as its mapping."
+    takes = ("mapping", "source")
+
+    @property
+    def matches(self) -> Mapping | None:
+        return self.options.mapping if self.options.mapping.names else None
+
+    @property
+    def lists_events(self) -> bool:
+        return "event" in self.options.mapping.names.values()
+
+    def read(self, task: Task) -> Records:
+        if not self.matches:
+            return _read(self.paths)
+        export = _read_mapped(self.paths, self.matches)
+        return records_of(export, self.matches, self.options.source or "MEDS", task.name)
+
+
+def _read(paths: Sequence[Path]) -> Records:
     """MIMIC-IV, by the built-in code map."""
     milestones, charted, splits = [], [], dict[str, str]()
     set_aside: Counter[str] = Counter()
@@ -56,12 +80,12 @@ def read(paths: Sequence[Path]) -> Records:
         "MIMIC-IV",
         stays,
         long_table(parts),
-        (CIRCULATORY.name, VENTILATION.name),
+        recorded=("map", "lactate", "ventilated"),
         set_aside=set_aside,
     )
 
 
-def read_mapped(paths: Sequence[Path], mapping: Mapping) -> Export:
+def _read_mapped(paths: Sequence[Path], mapping: Mapping) -> Export:
     """Any MEDS data set. A name in `mapping` stands for that code and the codes under it.
 
     Codes that mean `admission` and `discharge` bound the stays, which are otherwise whole records.
@@ -255,8 +279,9 @@ def _measurements(
     for code, group in placed.groupby("code"):
         meaning = meaning_of(str(code))
         assert meaning
-        scale, offset = units_of(meaning.variable)[meaning.unit] if meaning.unit else Conversion()
-        value = (group["numeric_value"] + offset) * scale
+        value = group["numeric_value"]
+        if meaning.unit:
+            value = pd.Series(VARIABLES[meaning.variable].units[meaning.unit](value.to_numpy()))
         if meaning.constant is not None:
             value = pd.Series(meaning.constant, group.index)
         set_aside["entries without a number"] += int(value.isna().sum())

@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from dsa_core.data.records import Records, long_table, measured
+from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources.files import find_files
 from dsa_core.data.sources.stay_files import StayFiles
-from dsa_core.data.tasks import CIRCULATORY, VENTILATION
+from dsa_core.data.tasks import Task
 from dsa_core.timeline import Floats
 
 _PARAMETERS = {
@@ -62,7 +63,17 @@ _CUT_OFF_HOURS = 48
 _STILL_CHARTED_HOURS = 44
 
 
-def read(paths: Sequence[Path]) -> Records:
+@SOURCES.register
+class PhysioNet2012(Source):
+    name = "physionet2012"
+    title = "PhysioNet 2012"
+    help = "The challenge's archives, or the files in them."
+
+    def read(self, task: Task) -> Records:
+        return _read(self.paths)
+
+
+def _read(paths: Sequence[Path]) -> Records:
     # The outcomes come with the records, but say nothing about the first 48 h.
     paths = [path for path in paths if not path.name.startswith("Outcomes")] or paths
     text = pa.dictionary(pa.int32(), pa.string())
@@ -101,7 +112,7 @@ def read(paths: Sequence[Path]) -> Records:
         "PhysioNet 2012",
         stays,
         long_table(parts),
-        (CIRCULATORY.name, VENTILATION.name),
+        recorded=_PARAMETERS.values(),
         set_aside=set_aside,
     )
 

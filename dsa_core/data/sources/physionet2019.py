@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from dsa_core.data.records import Labels, Records, long_table, measured
+from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources.files import find_files
 from dsa_core.data.sources.stay_files import StayFiles
-from dsa_core.data.tasks import CIRCULATORY, SEPSIS, SEPSIS_CHALLENGE
+from dsa_core.data.tasks import Task
 from dsa_core.data.variables import VARIABLES
 from dsa_core.timeline import LONGEST_STAY_HOURS, Floats
 
@@ -61,7 +62,17 @@ _LABEL_LEAD_HOURS = 6
 _SEPSIS_SCORED_UNTIL = 48
 
 
-def read(paths: Sequence[Path]) -> Records:
+@SOURCES.register
+class PhysioNet2019(Source):
+    name = "physionet2019"
+    title = "PhysioNet 2019"
+    help = "The challenge's archives, or the files in them."
+
+    def read(self, task: Task) -> Records:
+        return _read(self.paths)
+
+
+def _read(paths: Sequence[Path]) -> Records:
     files = StayFiles(
         find_files(paths, r"[^/]+\.psv", "PhysioNet 2019 files (p000001.psv and so on)"),
         columns=dict.fromkeys([*_COLUMNS, "ICULOS", "SepsisLabel"], pa.float32()),
@@ -79,9 +90,9 @@ def read(paths: Sequence[Path]) -> Records:
         "PhysioNet 2019",
         pd.DataFrame(stays).assign(censored=False, site=pd.Index(files.ids).str[:2].map(_SITES)),
         long_table(_measurements(files, hours, start)),
-        (CIRCULATORY.name,),
         _labels(files, hours, start),
         Counter({"second copies of a file": files.copies}),
+        recorded=_COLUMNS.values(),
     )
 
 
@@ -112,8 +123,4 @@ def _labels(files: StayFiles, hours: Floats, start: Floats) -> dict[str, Labels]
     stay, turned = first.index.to_numpy(), first.to_numpy()
     # A stay that is positive from its first row has no known onset: it is septic on arrival.
     onset = np.where(turned == start[stay], turned, turned + _LABEL_LEAD_HOURS)
-    labels = Labels(stay, onset, np.full(len(stay), np.nan))
-    return {
-        SEPSIS.name: labels._replace(scored_until=_SEPSIS_SCORED_UNTIL),
-        SEPSIS_CHALLENGE.name: labels,
-    }
+    return {"sepsis": Labels(stay, onset, np.full(len(stay), np.nan), _SEPSIS_SCORED_UNTIL)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,31 +10,47 @@ import pandas as pd
 
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
+from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources.table.names import Names
+from dsa_core.data.sources.table.reading import matched, records_of
 from dsa_core.data.sources.table.sheets import Export, sheet_of
-from dsa_core.data.tasks import SEPSIS
+from dsa_core.data.tasks import Task
 from dsa_core.support.errors import InputError
 from dsa_core.tables import Table, read_table
 from dsa_core.tables.times import Clock
 
-MAPPING = Mapping(units={"fio2": "%"})
+_MAPPING = Mapping(units={"fio2": "%"})
 _LABEL_LEAD_HOURS = 6
 # The last hour of a record that was cut off: in the mortality cohort, and in the others.
 _FIRST_DAY, _FIRST_WEEK = 25, 169
 
 
-def read(paths: Sequence[Path], names: Names, task: str) -> Export:
-    dynamic, static = (_table(paths, name) for name in ("dyn", "sta"))
-    export = Export([sheet_of(_known_an_hour_later(dynamic), names)], [sheet_of(static, names)])
-    if task == SEPSIS.name:
-        export.events.append(sheet_of(_sepsis_onsets(_table(paths, "outc")), names))
-    return export
+@SOURCES.register
+class Yaib(Source):
+    name = "yaib"
+    title = "YAIB"
+    help = "dyn.parquet, sta.parquet, and for sepsis outc.parquet."
+    takes = ("mapping", "source")
 
+    @cached_property
+    def matches(self) -> Mapping:
+        return matched(self._export, _MAPPING.under(self.options.mapping))
 
-def with_cut_offs(records: Records) -> Records:
-    end = records.stays["end"]
-    censored = (end >= _FIRST_WEEK) | bool((end == _FIRST_DAY).all())
-    return replace(records, stays=records.stays.assign(censored=censored))
+    @cached_property
+    def _export(self) -> Export:
+        names = Names(_MAPPING.under(self.options.mapping))
+        dynamic, static = (_table(self.paths, name) for name in ("dyn", "sta"))
+        return Export([sheet_of(_known_an_hour_later(dynamic), names)], [sheet_of(static, names)])
+
+    def read(self, task: Task) -> Records:
+        export, mapping = self._export, _MAPPING.under(self.options.mapping)
+        if not task.rule:
+            onsets = _sepsis_onsets(_table(self.paths, "outc"))
+            export = replace(export, events=[sheet_of(onsets, Names(mapping))])
+        records = records_of(export, mapping, self.options.source or "YAIB", task.name)
+        end = records.stays["end"]
+        censored = (end >= _FIRST_WEEK) | bool((end == _FIRST_DAY).all())
+        return replace(records, stays=records.stays.assign(censored=censored))
 
 
 def _table(paths: Sequence[Path], name: str) -> Table:

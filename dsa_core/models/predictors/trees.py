@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -9,9 +10,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from dsa_core.curves import Output
 from dsa_core.data.cohort import Cohort
 from dsa_core.models.features import CHANNELS, FRESH, RANK, Encoder
-from dsa_core.models.predictor import Training
+from dsa_core.models.predictor import PREDICTORS, Predictor, Training
 from dsa_core.models.settings import Settings
 from dsa_core.timeline import Floats, Ints, whole_steps
 
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 # The variables whose lowest, highest and mean value over each window are features too.
 _TRAILED = ("heart_rate", "map", "sbp", "dbp", "resp_rate", "spo2", "temperature", "lactate", "gcs")
 _WINDOW_HOURS = (3, 12)
-# Steps with no event ahead are many and alike. Training keeps this share, and the score undoes it.
+# Negative sampling: training keeps this share of the negative steps, and the odds are corrected.
 _NEGATIVES_KEPT = 0.25
 _PARAMETERS = {
     "objective": "binary",
@@ -37,14 +39,24 @@ _PARAMETERS = {
     "verbose": -1,
 }
 _MOST_TREES, _PATIENCE = 800, 60
+_FILE = "trees.txt"
 
 
-@dataclass(frozen=True)
-class Trees:
-    FILE: ClassVar[str] = "trees.txt"
+@PREDICTORS.register
+@dataclass(frozen=True, eq=False)
+class Trees(Predictor):
+    name = "trees"
+    loss_axis = "Trees", 10
+    output: ClassVar[Output] = "risk"
 
-    encoder: Encoder
-    booster: "lightgbm.Booster"
+    # LightGBM's text format.
+    text: str
+
+    @cached_property
+    def booster(self) -> "lightgbm.Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.text)
 
     @classmethod
     def train(cls, training: Training, start: Self | None) -> tuple[Self, list[list[float]]]:
@@ -62,7 +74,7 @@ class Trees:
 
         taught, checked = (
             lightgbm.Dataset(*_sample(training.encoder, part, rng))
-            for part in (training.training, training.validation)
+            for part in (training.stays, training.validation)
         )
         booster = lightgbm.train(
             _PARAMETERS | {"seed": training.settings.seed},
@@ -72,11 +84,11 @@ class Trees:
             init_model=start.booster if start else None,
             callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False), report],
         )
-        return cls(training.encoder, booster), [losses]
+        return cls(training.encoder, training.settings, booster.model_to_string()), [losses]
 
-    @staticmethod
-    def device_name(device: str) -> str:
-        return "CPU"
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        return "Gradient-boosted trees on trailing features give one score a step."
 
     def predict(self, cohort: Cohort, device: str) -> NDArray[np.float32]:
         """Steps × 1: the risk at the horizon."""
@@ -85,18 +97,16 @@ class Trees:
         )
         return (1 / (1 + np.exp(-logit) / _NEGATIVES_KEPT)).astype(np.float32)[:, None]
 
-    def save(self, file: Path) -> None:
-        file.write_bytes(self.booster.model_to_string().encode())
+    def save(self, folder: Path) -> None:
+        (folder / _FILE).write_bytes(self.text.encode())
 
     @classmethod
-    def load(cls, file: Path, encoder: Encoder, settings: Settings) -> Self:
-        """Raises ValueError if the trees read other features."""
-        import lightgbm
-
-        booster = lightgbm.Booster(model_str=file.read_bytes().decode())
-        if booster.num_feature() != encoder.width + 3 * len(_WINDOW_HOURS) * len(_trailed(encoder)):
+    def load(cls, folder: Path, encoder: Encoder, settings: Settings) -> Self:
+        trees = cls(encoder, settings, (folder / _FILE).read_bytes().decode())
+        summaries = 3 * len(_WINDOW_HOURS) * len(_trailed(encoder))
+        if trees.booster.num_feature() != encoder.width + summaries:
             raise ValueError
-        return cls(encoder, booster)
+        return trees
 
 
 def trailing_features(encoder: Encoder, cohort: Cohort) -> NDArray[np.float32]:

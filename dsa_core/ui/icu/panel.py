@@ -5,7 +5,7 @@ from typing import NamedTuple
 from dsa_core.alarms.lock import Lock
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.reporting.metrics import figures, uncounted_in_words
+from dsa_core.reporting.metrics import described, uncounted_in_words
 from dsa_core.support.errors import InputError, checking
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.live import Message
@@ -111,13 +111,13 @@ def _shown(lock: Lock | None) -> Message | None:
 def _setup(review: Review) -> Message:
     task, cohort = review.cohort.task, review.cohort
     event = f"{task.event.capitalize()}: {task.definition}"
-    device = review.model.device_name(review.device)
+    device = review.model.predictor.device_name(review.device)
     return {
         "tuned": review.model.policy.settings(),
         "step": task.step_hours,
         "horizon": task.horizon_hours,
         "labelled": cohort.labelled,
-        "scale": review.model.scale,
+        "scale": review.model.predictor.scale,
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),
@@ -130,13 +130,13 @@ def _figures(review: Review, policy: Policy, raised: Alarms) -> Message:
     if not forecast.labelled:
         values = dict.fromkeys(_FIGURES) | {"alarms_per_day": raised.per_day}
         del values["share_of_stays_alarmed"]
-        return {"figures": [figure._asdict() for figure in figures(values, horizon, "no labels")]}
+        return {"figures": [figure._asdict() for figure in described(values, horizon, "no labels")]}
     metrics = forecast.metrics(policy, raised)
     values = {
         name: getattr(metrics, name)
         for name in (*_FIGURES, "stays", "events", "caught", "alarms", "true_alarms")
     }
     return {
-        "figures": [figure._asdict() for figure in figures(values, horizon)],
+        "figures": [figure._asdict() for figure in described(values, horizon)],
         "uncounted": uncounted_in_words(metrics.uncounted_events),
     }

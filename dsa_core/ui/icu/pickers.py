@@ -8,12 +8,11 @@ from typing import TypeVar
 import streamlit as st
 
 from dsa_core.data.cohort import Cohort, Description
-from dsa_core.data.sources.table.names import SCORE
+from dsa_core.models import devices
 from dsa_core.models.card import Card
 from dsa_core.models.matching import cohorts_for
-from dsa_core.models.predictors.network import devices
 from dsa_core.support.errors import InputError
-from dsa_core.support.stores import COHORTS, MODELS, Store
+from dsa_core.support.stores import COHORTS, MODELS, SCORE, Store
 from dsa_core.ui.icu.reviews import shared_review
 from dsa_core.ui.icu.view import View
 from dsa_core.ui.shell import plain

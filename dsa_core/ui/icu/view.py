@@ -12,7 +12,7 @@ import streamlit as st
 
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.lock import Lock
-from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.live import Message
 from dsa_core.workbench.tuning import Tuning
@@ -60,7 +60,7 @@ class View:
             if math.isfinite(hours := float(query["from"])):
                 view.edit = {"text": query["edit"], "hours": hours}
         try:
-            if settings := {name: query[name] for name in Policy().settings() if name in query}:
+            if settings := {name: query[name] for name in SETTINGS if name in query}:
                 view.policy = Policy.model_validate(settings)
             view.lock = Lock.parse(query["hold"]) if "hold" in query else None
         except ValueError:

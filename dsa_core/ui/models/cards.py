@@ -5,14 +5,14 @@ import streamlit as st
 
 from dsa_core.alarms.policy import Policy
 from dsa_core.models.card import Card, Data
-from dsa_core.reporting.metrics import figures, policy_in_words
+from dsa_core.models.predictor import PREDICTORS
+from dsa_core.reporting.metrics import described, policy_in_words
 from dsa_core.support.numerals import DASH
 from dsa_core.support.stores import MODELS
 from dsa_core.ui.models import charts
 from dsa_core.ui.shell import plain
 
 SIMULATED = "Simulated patients: these figures say nothing about real ones."
-_OBJECTIVES = {"survtls": "survTLS", "survival": "survival", "eep": "EEP", "tls": "TLS"}
 _HEADLINES = (
     "event_auprc",
     "step_auprc",
@@ -42,7 +42,7 @@ def _overview() -> pd.DataFrame:
             rows.append({"Model": name, "Test stays of": "its card cannot be read"})
             continue
         for data in card.data:
-            shown = figures(data.test or {}, card.task.horizon_hours)
+            shown = described(data.test or {}, card.task.horizon_hours)
             values = {
                 figure.label: figure.value for figure in shown if figure.name in _HEADLINES[:4]
             }
@@ -51,7 +51,7 @@ def _overview() -> pd.DataFrame:
 
 
 def _show_card(card: Card) -> None:
-    task = card.task
+    task, predictor = card.task, PREDICTORS.named(card.settings.predictor)
     step = "every hour" if task.step_hours == 1 else f"every {60 * task.step_hours:.0f} minutes"
     if card.simulated:
         st.info(SIMULATED)
@@ -59,7 +59,7 @@ def _show_card(card: Card) -> None:
         plain(
             f"Predicts {task.event} within {task.horizon_hours:g} h, "
             f"{step}. "
-            f"{task.definition} {_method(card)}"
+            f"{task.definition} {predictor.describe(card.settings)}"
         )
     )
     sources = [data.source for data in card.data]
@@ -96,21 +96,11 @@ def _show_card(card: Card) -> None:
         st.code(card.commands, language=None, wrap_lines=True)
 
 
-def _method(card: Card) -> str:
-    settings = card.settings
-    if settings.objective == "lightgbm":
-        return "Gradient-boosted trees on trailing features give one score a step."
-    cell = settings.cell.upper()
-    networks = f"{settings.members} {cell}s" if settings.members > 1 else f"One {cell}"
-    size = f"{settings.layers} × {settings.hidden} units"
-    return f"{networks} of {size}, with the {_OBJECTIVES[settings.objective]} objective."
-
-
 def _show_test(card: Card, data: Data) -> None:
     if not data.test:
         st.caption("This cohort has no test stays.")
         return
-    shown = {figure.name: figure for figure in figures(data.test, card.task.horizon_hours)}
+    shown = {figure.name: figure for figure in described(data.test, card.task.horizon_hours)}
     with st.container(horizontal=True, key="tiles"):
         for name in filter(shown.__contains__, _HEADLINES):
             with st.container(border=True, gap=None):
@@ -140,5 +130,5 @@ def _show_test(card: Card, data: Data) -> None:
             "There is no calibration without test events, or for a score that is no probability."
         )
     with right:
-        unit = ("Trees", 10) if card.settings.objective == "lightgbm" else ("Epoch", 1)
+        unit = PREDICTORS[card.settings.predictor].loss_axis
         charts.draw("Validation loss", charts.validation_loss(card.validation_loss, *unit))

@@ -48,8 +48,10 @@ def show_studies() -> None:
     st.code(study.command, language=None, wrap_lines=True)
 
 
-def _show_table(table: summary.Table) -> None:
+def _show_table(table: summary.Comparison) -> None:
     st.markdown(f"**{table.title}**")
-    rows = [[plain(cell) for cell in row] for row in table.text()]
-    frame = pd.DataFrame(rows, columns=["Method", *table.header()[1:]])
+    text = table.text()
+    frame = pd.DataFrame(
+        [[plain(cell) for cell in row] for row in text.lines()], columns=text.header
+    )
     st.table(frame, border="horizontal", hide_index=True)

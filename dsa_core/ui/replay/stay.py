@@ -123,7 +123,7 @@ class Stay:
         def outlook(risk: float, early: float, median: float, late: float) -> tuple[str, str]:
             if math.isnan(risk):
                 return "No forecast", "The next event is forecast once this one has ended."
-            if not self.review.model.card.settings.gives_risk:
+            if not self.review.model.card.gives_risk:
                 return f"Score {risk:.3g} for {within}", "This model's score is not a probability."
             timing = (
                 f"If it comes, most likely in about {round(median, 1):g} h (half of the time in "

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dsa_core.alarms.counts import WARD_FIGURES, Counts, Unit
+from dsa_core.alarms.counts import WARD_METRICS, Counts, Unit
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.reporting.metrics import figures, ward_basis_in_words
+from dsa_core.reporting.metrics import described, ward_basis_in_words
 from dsa_core.support.stores import ROOT
 from dsa_core.ui.icu.panel import answer_panel, number
 from dsa_core.ui.icu.view import View
@@ -55,8 +55,8 @@ def _adopt_unit(view: View, typed: Message) -> str:
 
 
 def _workload(review: Review, raised: Alarms, unit: Unit) -> list[Message]:
-    values = Counts.by_stay(review.forecast.windows, raised).figures(unit)
+    values = Counts.by_stay(review.forecast.windows, raised).summary(unit)
     if not (labelled := review.cohort.labelled):
-        values |= dict.fromkeys(WARD_FIGURES[1:])
-    shown = figures(values, review.cohort.task.horizon_hours, "" if labelled else "no labels")
-    return [figure._asdict() for figure in shown if figure.name in WARD_FIGURES]
+        values |= dict.fromkeys(WARD_METRICS[1:])
+    shown = described(values, review.cohort.task.horizon_hours, "" if labelled else "no labels")
+    return [figure._asdict() for figure in shown if figure.name in WARD_METRICS]

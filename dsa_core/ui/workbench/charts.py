@@ -4,7 +4,7 @@ import numpy as np
 
 from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
-from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.reporting.metrics import label_of, policy_in_words, shown
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
@@ -68,8 +68,7 @@ class Map:
             return None
         grid = [[self.cells[h_max, gamma] for gamma in self.gammas] for h_max in self.h_maxes]
         policies = [
-            [Policy(**{name: cell[name] for name in Policy().settings()}) for cell in row]
-            for row in grid
+            [Policy(**{name: cell[name] for name in SETTINGS}) for cell in row] for row in grid
         ]
         merit, met = (
             np.array([[c[name] for c in row] for row in grid]) for name in ("merit", "met")

@@ -4,12 +4,12 @@ import pandas as pd
 import streamlit as st
 
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.sources.table.names import SCORE
 from dsa_core.data.variables import label_of
 from dsa_core.models.card import Card
 from dsa_core.models.matching import incompatibility
 from dsa_core.reporting.imports import counts_in_words, import_report
-from dsa_core.support.stores import COHORTS, MODELS, ROOT
+from dsa_core.support.stores import COHORTS, MODELS, SCORE
+from dsa_core.ui.live import go_to
 from dsa_core.ui.shell import plain, showing_errors
 from dsa_core.ui.uploads import uploads
 from dsa_core.ui.your_data.deleting import delete_button
@@ -66,8 +66,7 @@ def _models_for(cohort: Cohort) -> list[str]:
 def _actions(name: str, cohort: Cohort, models: list[str]) -> None:
     why_not = None if models else "No model is made for its event and step. Save it, and train one."
     if st.button("Open in the replay", type="primary", disabled=not models, help=why_not):
-        st.session_state["open"] = {"model": models[0], "cohort": name}
-        st.switch_page(ROOT / "pages" / "early_warning.py")
+        go_to("early_warning", model=models[0], cohort=name)
     if name in uploads() and st.button(
         "Save", help="Stores it where everyone who uses this app can open it."
     ):

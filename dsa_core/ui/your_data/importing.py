@@ -13,31 +13,18 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.importing import Import
+from dsa_core.data.importing import import_cohort, open_source
 from dsa_core.data.mapping import IGNORE, Mapping
-from dsa_core.data.sources.table.names import ROLES, SCORE
-from dsa_core.data.tasks import CHALLENGE_FORMAT, TASKS
+from dsa_core.data.source import SOURCES
+from dsa_core.data.sources.table.names import ROLES
+from dsa_core.data.tasks import known_tasks
 from dsa_core.data.variables import VARIABLES, label_of
 from dsa_core.support.errors import InputError, checking
-from dsa_core.support.stores import COHORTS, ROOT
+from dsa_core.support.stores import COHORTS, ROOT, SCORE
 from dsa_core.tables import column_key
 from dsa_core.ui.shell import showing_errors
 from dsa_core.ui.uploads import UNSAVED, uploads
 
-_FORMATS = {
-    "table": "Measurements",
-    "scores": "Somebody's score",
-    "yaib": "YAIB",
-    "meds": "MEDS",
-    "physionet2019": "PhysioNet 2019",
-    "physionet2012": "PhysioNet 2012",
-}
-_HINTS = {
-    "table": "Measurements in long or wide form, and optionally tables of stays and of events.",
-    "scores": "A table of stay, time and score, a table of events, and optionally one of stays.",
-    "yaib": "dyn.parquet, sta.parquet, and for sepsis outc.parquet.",
-    "meds": "The data set as one archive. Other than MIMIC-IV, it needs a code map as its mapping.",
-}
 _TEMPLATES = ROOT / "data_samples" / "templates"
 _STAYS = "stays.csv", "Optional: admission, discharge and what is known of the patient"
 _EXAMPLES = {
@@ -58,25 +45,25 @@ def show_import() -> None:
     left, right = st.columns([2, 3], gap="large")
     with left:
         source_format = st.selectbox(
-            "What you have", list(_FORMATS), format_func=_FORMATS.__getitem__
+            "What you have",
+            list(SOURCES),
+            list(SOURCES).index("table"),
+            lambda name: SOURCES[name].title,
         )
+        tasks = known_tasks()
         files = st.file_uploader(
             "Files", accept_multiple_files=True, key=f"files-{st.session_state.get('imports', 0)}"
         )
-        st.caption(_HINTS.get(source_format, "The challenge's archives, or the files in them."))
+        st.caption(SOURCES[source_format].help)
         _templates()
         with st.container(horizontal=True):
             task = st.selectbox(
                 "Event",
-                [
-                    name
-                    for name, each in TASKS.items()
-                    if source_format == CHALLENGE_FORMAT or not each.is_challenge
-                ],
+                [name for name, each in tasks.items() if each.only_format in (None, source_format)],
                 accept_new_options=True,
                 help="A built-in task or, with an events table, a name that you type.",
             )
-            usual = TASKS.get(task, TASKS["circulatory"])
+            usual = tasks.get(task, tasks["circulatory"])
             minutes = st.number_input("Step, min", 1, 1440, round(60 * usual.step_hours))
             horizon = st.number_input("Horizon, h", 0.25, 720.0, float(usual.horizon_hours), 1.0)
         name = st.text_input("Name", "my-unit").strip()
@@ -88,11 +75,20 @@ def show_import() -> None:
             )
             _examples(source_format)
             return
-        job = Import(source_format, [], [task], step_hours=minutes / 60, horizon_hours=horizon)
-        mapping = _confirmed_mapping(job, files) if source_format in _HINTS else Mapping()
+        mapped = "mapping" in SOURCES[source_format].takes
+        mapping = _confirmed_mapping(source_format, files) if mapped else Mapping()
         if st.button("Import", type="primary"):
             COHORTS.own_folder(name)
-            _keep(name, _import(replace(job, mapping=mapping), files))
+            with st.spinner("Importing", show_time=True), _on_disk(files) as paths:
+                cohort = import_cohort(
+                    source_format,
+                    paths,
+                    task,
+                    step_hours=minutes / 60,
+                    horizon_hours=horizon,
+                    mapping=mapping,
+                )
+            _keep(name, cohort)
 
 
 def _templates() -> None:
@@ -131,7 +127,7 @@ def _on_disk(files: Sequence[UploadedFile]) -> Iterator[list[Path]]:
             raise InputError(str(error).replace(folder + os.sep, "")) from error
 
 
-def _confirmed_mapping(job: Import, files: Sequence[UploadedFile]) -> Mapping:
+def _confirmed_mapping(source_format: str, files: Sequence[UploadedFile]) -> Mapping:
     with st.expander("Dates, time zone, and an earlier mapping"):
         with st.container(horizontal=True):
             said = {
@@ -159,10 +155,13 @@ def _confirmed_mapping(job: Import, files: Sequence[UploadedFile]) -> Mapping:
         with _on_disk([earlier]) as (path,):
             mapping = Mapping.load(path).under(mapping)
 
-    token = repr((job.source_format, job.tasks, [file.file_id for file in files], mapping.names))
+    token = repr((source_format, [file.file_id for file in files], mapping.names))
     if st.session_state.get("matched", [None])[0] != token:
         with st.spinner("Reading the files"), _on_disk(files) as paths:
-            st.session_state["matched"] = token, replace(job, paths=paths, mapping=mapping).matches
+            st.session_state["matched"] = (
+                token,
+                open_source(source_format, paths, mapping=mapping).matches,
+            )
     if not (matches := st.session_state["matched"][1]):
         return mapping
     return mapping.under(_edited(matches, hashlib.sha256(token.encode()).hexdigest()))
@@ -202,11 +201,6 @@ def _edited(matches: Mapping, key: str) -> Mapping:
         names=dict(zip(changed["name"], changed["meaning"], strict=True)),
         units=dict(zip(with_unit["name"], with_unit["unit"], strict=True)),
     )
-
-
-def _import(job: Import, files: Sequence[UploadedFile]) -> Cohort:
-    with st.spinner("Importing", show_time=True), _on_disk(files) as paths:
-        return replace(job, paths=paths).cohort()
 
 
 def _keep(name: str, cohort: Cohort) -> None:

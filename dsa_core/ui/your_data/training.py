@@ -10,7 +10,7 @@ from dsa_core.ui.models import charts
 from dsa_core.ui.shell import plain, showing_errors
 from dsa_core.ui.your_data.deleting import delete_button
 
-_AFRESH = {"A new network": "survtls", "New LightGBM trees": "lightgbm"}
+_AFRESH = {"A new network": "network", "New LightGBM trees": "trees"}
 
 
 def show_training() -> None:
@@ -33,7 +33,7 @@ def show_training() -> None:
                 name=name,
                 cohort=cohort,
                 base=None if start in _AFRESH else start,
-                objective=_AFRESH.get(start),
+                predictor=_AFRESH.get(start),
             ).start()
     with left:
         _own_models()
@@ -69,7 +69,7 @@ def _watch(was_running: bool) -> None:
             else:
                 (st.error if job.state == "failed" else st.info)(plain(job.doing))
             if job.losses:
-                unit = ("Trees", 10) if job.objective == "lightgbm" else ("Epoch", 1)
+                unit = job.loss_axis
                 charts.draw(
                     f"Validation loss of {plain(job.name)}",
                     charts.validation_loss(job.losses, *unit),

@@ -11,7 +11,6 @@ from dsa_core.data.sources.table.names import Names
 from dsa_core.data.sources.table.sheets import Export, Sheet
 from dsa_core.data.sources.table.stays import Placed, Stays
 from dsa_core.data.sources.table.values import Converter, meanings
-from dsa_core.data.tasks import TASKS
 from dsa_core.support.errors import InputError
 from dsa_core.tables import column_key
 from dsa_core.tables.times import Clock
@@ -68,17 +67,10 @@ def records_of(export: Export, mapping: Mapping, source: str, task: str) -> Reco
         f"Events left out, {reason}: {count:,}." for reason, count in (+events_left_out).items()
     ]
 
-    present = set(values["variable"].unique())
-    rules = [
-        name
-        for name, each in TASKS.items()
-        if each.rule and all(c.variable in present for c in each.rule.criteria)
-    ]
     records = Records(
         source,
         table,
         values,
-        tuple(rules),
         labels,
         converter.set_aside,
         rows_read=sum(len(sheet.table) for sheet in export.sheets()),

@@ -8,11 +8,10 @@ import pandas as pd
 
 from dsa_core.data.cohort import ELIGIBLE
 from dsa_core.data.records import measured
-from dsa_core.data.sources.table.names import Meaning, Names
+from dsa_core.data.sources.table.names import Names
 from dsa_core.data.sources.table.sheets import Sheet
 from dsa_core.data.sources.table.stays import Placed
-from dsa_core.data.units import USUAL_MEDIAN, conversion, units_of
-from dsa_core.data.variables import VARIABLES, variable_named
+from dsa_core.data.variables import VARIABLES, Meaning, variable_named
 from dsa_core.support.errors import InputError
 from dsa_core.tables import Table
 from dsa_core.timeline import Floats
@@ -132,21 +131,21 @@ class Converter:
         self, table: Table, name: str, stated: str, variable: str, values: Floats
     ) -> Floats:
         own, given = VARIABLES[variable], self._names.unit(name)
-        choices = " or ".join(unit for unit in units_of(variable) if unit)
+        choices = " or ".join(unit for unit in own.units if unit)
         answer = (
             f"Give its unit (--unit '{name}=UNIT'{f', with {choices}' * bool(choices)}), or "
             "ignore it."
         )
-        how = conversion(variable, stated) if stated else None
+        how = own.conversion(stated) if stated else None
         confirmed = how is None and given is not None
         unit = given if confirmed else stated or own.unit
-        if (how := conversion(variable, unit or "")) is None:
+        if (how := own.conversion(unit or "")) is None:
             raise InputError(
                 f"{table.path}: {name} is in {unit!r}, which is no known unit of {own.label}. "
                 f"{answer}"
             )
-        converted = np.round((values + how.offset) * how.scale, 10)
-        low, high = USUAL_MEDIAN.get(variable, (-np.inf, np.inf))
+        converted = np.round(how(values), 10)
+        low, high = own.usual_median or (-np.inf, np.inf)
         unusual = (
             not stated
             and len(values) >= _ENOUGH_FOR_A_MEDIAN

@@ -1,4 +1,4 @@
-"""What a network learns beside the hazards. Events are rare, so these teach it far more.
+"""Auxiliary losses. Events are rare, and these targets give a network more to learn from.
 
 Each loss is summed over a batch's steps. The heads serve only in training.
 """
@@ -19,7 +19,7 @@ _WINDOWS_IN_HORIZONS = (1 / 12, 1 / 4, 1 / 2, 1)
 
 
 class Forecasting(nn.Linear):
-    """For each variable: will it be measured in the next steps, and what will it then be?"""
+    """Predicts whether each variable is measured in the next steps, and its value then."""
 
     def __init__(self, hidden: int, variables: int) -> None:
         super().__init__(hidden, 2 * variables)
@@ -35,7 +35,7 @@ class Forecasting(nn.Linear):
 
 
 class RelatedEvents(nn.Linear):
-    """Will the event, or a state like it, be under way soon? Steps inside an event teach too."""
+    """Predicts whether the event, or a state like it, is under way soon, from inside events too."""
 
     def __init__(self, hidden: int, related: Tensor) -> None:
         super().__init__(hidden, related.shape[1])

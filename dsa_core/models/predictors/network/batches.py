@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class Batch(NamedTuple):
-    """Stays × steps. `weight` and `observed` are 0 on padding. The last three serve side tasks."""
+    """Stays × steps. `weight` and `observed` are 0 on padding. The last three serve auxiliary losses."""
 
     features: Tensor
     weight: Tensor

@@ -1,12 +1,13 @@
 """Training stays as tensors on the device, served in batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from dsa_core.data.cohort import Cohort
 from dsa_core.models.features import Encoder
+from dsa_core.models.predictor import Predictor
 from dsa_core.models.predictors.network.auxiliary import related_events
 from dsa_core.models.predictors.network.batches import Batch, by_count, by_length, padded
 from dsa_core.models.predictors.network.targets import observed_horizons
@@ -19,7 +20,7 @@ _HALF_MAX = torch.finfo(torch.float16).max
 
 
 class Dataset:
-    """`teacher` gives another model's risk at the horizon, for each step of some stays."""
+    """`teacher` gives the risk at the horizon that distilling pulls towards."""
 
     def __init__(
         self,
@@ -27,7 +28,7 @@ class Dataset:
         encoder: Encoder,
         settings: Settings,
         device: torch.device,
-        teacher: Callable[[Cohort], Floats] | None = None,
+        teacher: Predictor | None = None,
     ) -> None:
         timeline = Timeline.joined([cohort.timeline for cohort in cohorts])
         observed = observed_horizons(timeline, encoder.task.horizon, settings)
@@ -53,7 +54,11 @@ class Dataset:
             done += len(encoded)
             none = np.zeros((len(encoded), 0), bool)
             related.append(related_events(encoder, piece) if settings.related_events else none)
-            taught.append(teacher(piece) if teacher else np.zeros(len(encoded), np.float32))
+            taught.append(
+                teacher.predict(piece, "cpu")[:, 0]
+                if teacher
+                else np.zeros(len(encoded), np.float32)
+            )
         self.related, self.taught = (
             torch.from_numpy(np.concatenate(parts)).to(device) for parts in (related, taught)
         )
@@ -91,7 +96,7 @@ class Dataset:
 
 
 def _chances(timeline: Timeline, used: np.ndarray, quiet_stays: float) -> Floats:
-    """Stays with no event are many and alike, so an epoch needs only some of them."""
+    """Negative sampling: by stay, its chance to be drawn. Those with an event always are."""
     quiet = ~np.isin(np.arange(timeline.stays), timeline.events.stay)
     wanted = quiet_stays * np.sum(used & ~quiet) / max(np.sum(used & quiet), 1)
     return np.where(quiet, min(wanted or 1, 1), 1.0)

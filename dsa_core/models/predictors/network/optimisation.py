@@ -78,21 +78,21 @@ def _optimisers(weights: list[nn.Parameter], network: Network) -> list[torch.opt
 
 
 def train_network(
-    training: Dataset, validation: Dataset, lesson: Training, member: int, start: nn.Module | None
+    stays: Dataset, validation: Dataset, training: Training, member: int, start: nn.Module | None
 ) -> tuple[Network, list[float]]:
     """The network with the lowest validation loss, and that loss after each epoch.
 
     With a `start`, the first loss is its own, so that fine-tuning never ends with a worse network.
     """
-    settings = lesson.settings
+    settings = training.settings
     rng = np.random.default_rng([settings.seed, member])
     torch.manual_seed(rng.integers(2**63))
-    trainer = Trainer(training, settings)
+    trainer = Trainer(stays, settings)
     if start:
         trainer.network.load_state_dict(start.state_dict())
-    network, span = trainer.network, settings.averaging * len(training.batches(settings))
+    network, span = trainer.network, settings.averaging * len(stays.batches(settings))
     average = get_ema_multi_avg_fn(math.exp(-1 / span) if span else 0)
-    averaged = AveragedModel(network, training.device, multi_avg_fn=average).eval()
+    averaged = AveragedModel(network, stays.device, multi_avg_fn=average).eval()
     steady = cast(Network, averaged.module)
 
     best = copy.deepcopy(network.state_dict())
@@ -100,22 +100,22 @@ def train_network(
     for epoch in range(settings.epochs):
         doing = f"Network {member + 1} of {settings.members}, epoch {epoch + 1}"
         doing += f" (validation loss {losses[-1]:.5f})" if losses else ""
-        batches = training.batches(settings, rng)
-        for done, stays in enumerate(batches):
-            lesson.progress(doing, done / len(batches))
-            trainer.update(stays)
+        batches = stays.batches(settings, rng)
+        for done, batch in enumerate(batches):
+            training.progress(doing, done / len(batches))
+            trainer.update(batch)
             averaged.update_parameters(network)
 
         losses.append(_validation_loss(steady, validation, trainer.targets, settings))
         if not math.isfinite(losses[-1]):
             raise InputError("Training diverged. Try a lower learning rate.")
-        lesson.on_loss(member, losses)
+        training.on_loss(member, losses)
         if losses[-1] == min(losses):
             best = copy.deepcopy(steady.state_dict())
         elif len(losses) - 1 - np.argmin(losses) >= settings.patience:
             break
     network.load_state_dict(best)
-    network.finish(1 if settings.single_score else training.task.horizon)
+    network.finish(1 if settings.single_score else stays.task.horizon)
     return network.cpu().eval(), losses
 
 

@@ -1,10 +1,13 @@
-"""Each objective as a table of targets and weights, looked up by the distance D to the onset."""
+"""Each objective as a table of targets and weights, looked up by the distance D to the onset.
+
+Equations are numbered as in Yèche et al. (2024).
+"""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from dsa_core.alarms.policy import priority
+from dsa_core.curves import priority
 from dsa_core.data.tasks import Task
 from dsa_core.models.settings import Settings
 from dsa_core.support.errors import InputError
@@ -15,13 +18,13 @@ _TAIL = 6
 
 
 def survival_table(distance: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
-    """The likelihood truncated at the horizon: target [k = D] under weight [k ≤ D]."""
+    """Eq. 4, the likelihood truncated at the horizon: target [k = D] under weight [k ≤ D]."""
     k = torch.arange(1, horizon + 1)
     return (k == distance[:, None]).double(), (k <= distance[:, None]).double()
 
 
 def survtls_table(distance: Tensor, horizon: int, lengthscale: float) -> tuple[Tensor, Tensor]:
-    """The onset spread as N(D, (D/l)²): target f(k)/S(k−1) under weight S(k−1)."""
+    """Eq. 5, with the onset spread as N(D, (D/l)²): target f(k)/S(k−1) under weight S(k−1)."""
     cuts = torch.arange(1, horizon + 1, dtype=torch.float64) + 0.5
     log_survival = torch.special.log_ndtr(lengthscale * (1 - cuts / distance[:, None]))
     before = torch.nn.functional.pad(log_survival[:, :-1], (1, 0))
@@ -29,7 +32,7 @@ def survtls_table(distance: Tensor, horizon: int, lengthscale: float) -> tuple[T
 
 
 def eep_table(distance: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
-    """One output, with target [D ≤ h]."""
+    """Eq. 1: one output, with target [D ≤ h]."""
     target = (distance[:, None] <= horizon).double()
     return target, torch.ones_like(target)
 

@@ -1,17 +1,34 @@
 """Somebody else's score, imported as a table and then held until the next one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.sources.table.names import SCORE
+from dsa_core.data.source import SOURCES
+from dsa_core.data.sources.table import Tables
+from dsa_core.data.tasks import Task
 from dsa_core.data.variables import VARIABLES
 from dsa_core.support.errors import InputError
+from dsa_core.support.stores import SCORE
 from dsa_core.timeline import whole_steps
 
 
-def scored_while_fresh(cohort: Cohort, hold_hours: float | None) -> Cohort:
+@SOURCES.register
+class Scores(Tables):
+    name = "scores"
+    title = "Somebody's score"
+    help = "A table of stay, time and score, a table of events, and optionally one of stays."
+    takes = (*Tables.takes, "hold_hours", "score_name")
+    origin = "own scores"
+
+    def cohort(self, tasks: Sequence[Task], command: str) -> Cohort:
+        cohort = super().cohort(tasks, command).described(score_name=self.options.score_name)
+        return _scored_while_fresh(cohort, self.options.hold_hours)
+
+
+def _scored_while_fresh(cohort: Cohort, hold_hours: float | None) -> Cohort:
     """Steps before a stay's first score, and long after its last, have none to judge."""
     values, timeline = dict(cohort.values), cohort.timeline
     own = [name for name in values if name not in VARIABLES]

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from dsa_core import Cohort, Model, Settings
-from dsa_core.data.tasks import SEPSIS
+from dsa_core.data.tasks import choose_task
 from dsa_core.models.features import Encoder
 from dsa_core.models.predictors.network.auxiliary import distilling_loss, related_events
 from dsa_core.models.predictors.network.batches import Batch
@@ -54,7 +54,7 @@ def test_quiet_stays_are_drawn_less_often_and_weigh_more(sample):
 
 
 def test_a_task_without_elapsed_time_gets_no_clock_from_the_admission_values(sample):
-    stays = replace(sample.under(SEPSIS), values={"age": sample.values["age"]})
+    stays = replace(sample.under(choose_task("sepsis")), values={"age": sample.values["age"]})
     features = Encoder.fit([stays]).encode(stays)[stays.timeline.span(0)]
     assert len(np.unique(features[1:], axis=0)) == 1
     later = replace(sample.timeline, first_hours=sample.timeline.first_hours + 100)

@@ -1,0 +1,72 @@
+"""The contract of a format that can be imported, and the registry of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field, PositiveFloat
+
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.grid import build_cohort
+from dsa_core.data.mapping import Mapping
+from dsa_core.data.records import Records
+from dsa_core.data.tasks import Task
+from dsa_core.support.registry import Registry
+from dsa_core.support.storage import Frozen
+
+
+class Options(Frozen):
+    """What a user may say of the files. Each field's title is its option in `dsa import`."""
+
+    stays: Path | None = Field(None, title="--stays")
+    events: Path | None = Field(None, title="--events")
+    mapping: Mapping = Field(default_factory=Mapping, title="--mapping")
+    # How long a score stands without a newer one. By default, the horizon.
+    hold_hours: PositiveFloat | None = Field(None, title="--hold")
+    score_name: str | None = Field(None, title="--score-name")
+    # The hospital's name, in place of the format's own.
+    source: str | None = Field(None, title="--source")
+
+
+class Source(ABC):
+    """One format. A subclass with `@SOURCES.register` is offered by the command and the page.
+
+    Args:
+        paths: The user's files, folders or archives.
+        options: Only those that the format `takes` are set.
+    """
+
+    # Its name in `dsa import`, its title on the page, and which files to give.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    help: ClassVar[str]
+    # The fields of `Options` that apply to it.
+    takes: ClassVar[tuple[str, ...]] = ("source",)
+
+    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+        self.paths, self.options = paths, options
+
+    @property
+    def matches(self) -> Mapping | None:
+        """What each name in the files is taken to mean, if the user should confirm that."""
+        return None
+
+    @property
+    def lists_events(self) -> bool:
+        """Whether the user's own table gives the events, so that the task may have any name."""
+        return False
+
+    @abstractmethod
+    def read(self, task: Task) -> Records:
+        """The stays, measurements and labels in the files."""
+
+    def cohort(self, tasks: Sequence[Task], command: str) -> Cohort:
+        """The records on the grid of the first of the `tasks`. It stores the `command`."""
+        records = self.read(tasks[0])
+        named = replace(records, source=self.options.source or records.source)
+        return build_cohort(named, tasks, command)
+
+
+SOURCES = Registry[type[Source]]("format", "dsa_core.data.sources", "dsa.sources")
