@@ -1,8 +1,10 @@
 """A `Cohort`: stays on a grid with their values and events, whatever their source."""
 
 import hashlib
+import math
+from collections import abc
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from dsa_core.data.mapping import Mapping
+from dsa_core.data.records import Labels
 from dsa_core.data.splits import digests
 from dsa_core.data.tasks import Task, upgraded_task
 from dsa_core.data.values import Values, in_parquet, take
@@ -26,6 +29,7 @@ from dsa_core.timeline import Events, Ints, Timeline
 STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
 # The column of steps.parquet that is no variable.
 ELIGIBLE = "eligible"
+_DETAILS, _LABELS = "details.parquet", "labels.parquet"
 _REMEDY = "Import the cohort again with dsa import."
 _PIECE_STEPS = 64_000
 
@@ -53,7 +57,7 @@ class Description(Document):
     task: Task
     # The tasks whose events the source has, or has the measurements to find.
     labels: tuple[str, ...]
-    # Further tasks that it was imported for. Their rules find their events when they are needed.
+    # Further tasks that it was imported for. Their events are found when they are needed.
     other_tasks: tuple[str, ...] = ()
     simulated: bool = False
     # The values are another pipeline's scaled features, and not in the vocabulary's units.
@@ -65,6 +69,8 @@ class Description(Document):
     report: ImportReport
     # How its tables were read, so that a later export can be read in the same way.
     mapping: Mapping | None = None
+    # By event in labels.parquet: the last hour that may be scored, if the source sets one.
+    source_labels: dict[str, float | None] = Field(default_factory=dict)
     checksums: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
@@ -80,10 +86,13 @@ class Description(Document):
 class Cohort:
     name: str
     description: Description
-    # One row a stay, with `STAY_COLUMNS`.
+    # One row a stay: `STAY_COLUMNS`, and then what else the source knows of it, which no model
+    # reads, such as `admitted` (the calendar time of hour 0), `bed` and `unit`.
     stays: pd.DataFrame
     timeline: Timeline
     values: Values
+    # The events that the source brought, by its name for each, whichever task they are for.
+    source_labels: abc.Mapping[str, Labels] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -106,8 +115,20 @@ class Cohort:
         return replace(self, description=self.description.model_copy(update=changes))
 
     def under(self, task: Task) -> Self:
-        """The same stays under another task of the same step, with the events of its rule."""
-        return replace(self.described(task=task), timeline=task.label(self.timeline, self.values))
+        """The same stays under another task of the same step.
+
+        Its events are the source's own if it brought any, and else those of the task's rule.
+        """
+        timeline, served = task.label(self.timeline, self.values), self.description.labels
+        if labels := labels_for(task, self.source_labels):
+            stay, start, end, scored_until = labels
+            eligible = timeline.eligible & (task.every_row | (timeline.hours() <= scored_until))
+            events = timeline.events_between(stay, start, end)
+            timeline = replace(timeline, events=events, eligible=eligible)
+            served = tuple(dict.fromkeys([*served, task.name]))
+        elif not task.rule:
+            served = tuple(name for name in served if name != task.name)
+        return replace(self.described(task=task, labels=served), timeline=timeline)
 
     def patients(self) -> NDArray[np.uint64]:
         """By stay: a digest of its patient, the same in every import of this source."""
@@ -134,7 +155,9 @@ class Cohort:
     def select(self, stays: Ints) -> Self:
         timeline, steps = self.timeline.select(stays)
         chosen = self.stays.iloc[stays].reset_index(drop=True)
-        return replace(self, stays=chosen, timeline=timeline, values=take(self.values, steps))
+        labels = {name: each.select(stays) for name, each in self.source_labels.items()}
+        values = take(self.values, steps)
+        return replace(self, stays=chosen, timeline=timeline, values=values, source_labels=labels)
 
     def split(self, name: str) -> Self:
         return self.select(np.flatnonzero(self.stays["split"] == name))
@@ -170,32 +193,66 @@ class Cohort:
                     steps.write_table(
                         pa.table([pa.array(c, from_pandas=True) for c in columns], schema=schema)
                     )
-            description = self.description.model_copy(update={"checksums": checksums(draft)})
-            description.write(draft / COHORTS.marker)
+            if len((details := self.stays.drop(columns=STAY_COLUMNS)).columns):
+                details.to_parquet(draft / _DETAILS, index=False)
+            limits = _save_labels(self.source_labels, draft / _LABELS)
+            stored = self.described(source_labels=limits, checksums=checksums(draft))
+            stored.description.write(draft / COHORTS.marker)
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
         """Open a cohort by its folder or a known name."""
         folder = COHORTS.find(name).resolve()
         description = Description.of(folder)
-        stays_file, steps_file, events_file = (
-            verified(folder / file, description.checksums.get(file), _REMEDY)
-            for file in ("stays.parquet", "steps.parquet", "events.parquet")
-        )
-        stays, events = _read(stays_file), _read(events_file)
+
+        def checked(file: str) -> Path:
+            return verified(folder / file, description.checksums.get(file), _REMEDY)
+
+        stays, steps_file = _read(checked("stays.parquet")), checked("steps.parquet")
+        events = _read(checked("events.parquet"))
         timeline = Timeline(
             description.task.step_hours,
             stays["steps"].to_numpy(),
             stays["first_hours"].to_numpy(),
             stays["censored"].to_numpy(),
             _read(steps_file, [ELIGIBLE])[ELIGIBLE].to_numpy(),
-            Events(*(events[field].to_numpy() for field in Events._fields)),
+            Events(*(events[part].to_numpy() for part in Events._fields)),
         )
         names = pyarrow.parquet.read_schema(steps_file).names[1:]
         values = in_parquet(steps_file, names, timeline.steps, description.task.horizon)
-        return cls(
-            folder.name, description, stays.select(STAY_COLUMNS).to_pandas(), timeline, values
+        table = stays.select(STAY_COLUMNS).to_pandas()
+        if _DETAILS in description.checksums:
+            table = table.join(_read(checked(_DETAILS)).to_pandas())
+        limits = description.source_labels
+        labels = _load_labels(checked(_LABELS), limits) if limits else {}
+        return cls(folder.name, description, table, timeline, values, labels)
+
+
+def labels_for(task: Task, labels: abc.Mapping[str, Labels]) -> Labels | None:
+    """Those of a source's labels that are the task's events."""
+    return labels.get(task.name) or labels.get(task.source_label or "")
+
+
+def _save_labels(labels: abc.Mapping[str, Labels], path: Path) -> dict[str, float | None]:
+    """Write the events, and return what `Description.source_labels` says of them."""
+    if labels:
+        parts = (
+            pd.DataFrame({"label": name, "stay": each.stay, "start": each.start, "end": each.end})
+            for name, each in labels.items()
         )
+        pd.concat(parts).to_parquet(path, index=False)
+    limits = {name: each.scored_until for name, each in labels.items()}
+    return {name: None if math.isinf(hours) else hours for name, hours in limits.items()}
+
+
+def _load_labels(path: Path, limits: dict[str, float | None]) -> dict[str, Labels]:
+    table, labels = _read(path).to_pandas(), {}
+    for name, limit in limits.items():
+        rows = table[table["label"] == name]
+        start, end = rows["start"].to_numpy(float), rows["end"].to_numpy(float)
+        until = math.inf if limit is None else limit
+        labels[name] = Labels(rows["stay"].to_numpy(np.int64), start, end, until)
+    return labels
 
 
 def _digest(arrays: list[np.ndarray]) -> "hashlib._Hash":

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsa_core.data.cohort import STAY_COLUMNS, Cohort, Description, ImportReport
-from dsa_core.data.records import Labels, Records
+from dsa_core.data.cohort import STAY_COLUMNS, Cohort, Description, ImportReport, labels_for
+from dsa_core.data.records import Records
 from dsa_core.data.splits import split_of
 from dsa_core.data.tasks import Task, known_tasks
 from dsa_core.data.variables import variable_named
@@ -17,6 +17,8 @@ from dsa_core.support.errors import InputError
 from dsa_core.timeline import LONGEST_STAY_HOURS, SAME_TIME_HOURS, Ints, Timeline, step_at_or_after
 
 MOST_STEPS, MOST_CELLS = 100_000_000, 2_000_000_000
+# The columns of `Records.stays` that become the timeline.
+_SPAN = "start", "end", "censored"
 
 
 def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohort:
@@ -27,19 +29,12 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
     task, *others = tasks
     timeline = _empty_timeline(records, task.step_hours)
     values, report = _place_values(records, timeline)
-    timeline = task.label(timeline, values)
-    if labels := _labels_for(task, records):
-        stay, start, end, scored_until = labels
-        eligible = timeline.eligible & (task.every_row | (timeline.hours() <= scored_until))
-        timeline = replace(
-            timeline, events=timeline.events_between(stay, start, end), eligible=eligible
-        )
-
     stays = records.stays.reindex(columns=STAY_COLUMNS).astype("str")
     hashed = pd.Series(split_of(stays["patient_id"].tolist()), stays.index, "str")
     stays = stays.assign(
         split=stays["split"].fillna(hashed), site=stays["site"].fillna(records.source)
     )
+    stays = stays.join(records.stays.drop(columns=[*STAY_COLUMNS, *_SPAN], errors="ignore"))
     description = Description(
         source=records.source,
         command=command,
@@ -48,13 +43,10 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
         other_tasks=tuple(other.name for other in others),
         report=report,
     )
-    cohort = Cohort(records.source, description, stays, timeline, values)
+    cohort = Cohort(records.source, description, stays, timeline, values, records.labels)
+    cohort = cohort.under(task)
     ids = stays["stay_id"]
     return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
-
-
-def _labels_for(task: Task, records: Records) -> Labels | None:
-    return records.labels.get(task.name) or records.labels.get(task.source_label or "")
 
 
 def _served(records: Records, asked: Sequence[Task]) -> list[str]:
@@ -63,7 +55,8 @@ def _served(records: Records, asked: Sequence[Task]) -> list[str]:
     return [
         name
         for name, task in (known_tasks() | {task.name: task for task in asked}).items()
-        if _labels_for(task, records) or (task.rule and recorded.issuperset(task.rule.variables))
+        if labels_for(task, records.labels)
+        or (task.rule and recorded.issuperset(task.rule.variables))
     ]
 
 

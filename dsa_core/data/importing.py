@@ -68,7 +68,7 @@ def read_cohort(
         raise InputError(task.restriction)
     others = [choose_task(name) for name in rest]
     for other in others:
-        if not other.rule or other.step_hours != task.step_hours:
+        if other.only_format or other.step_hours != task.step_hours:
             raise InputError(f"The task {other.name} cannot follow {task.name}. Import it apart.")
 
     words = ["dsa", "import", source.name, "PATH"]
@@ -84,6 +84,9 @@ def read_cohort(
     if task.rule and not cohort.labelled:
         needed = " and ".join(map(label_of, task.rule.variables))
         raise InputError(f"The task {task.name} needs {needed}. Map them, or give an events table.")
+    for other in others:
+        if not other.rule and other.name not in cohort.description.labels:
+            raise InputError(f"The files carry no {other.event} label. Leave {other.name} out.")
     simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
     return cohort.described(mapping=source.matches, simulated=simulated)
 

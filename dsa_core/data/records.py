@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from dsa_core.data.variables import VARIABLES
 from dsa_core.support.errors import InputError
-from dsa_core.timeline import Floats, Ints
+from dsa_core.timeline import Floats, Ints, ranges
 
 
 class Labels(NamedTuple):
@@ -23,15 +23,27 @@ class Labels(NamedTuple):
     end: Floats
     scored_until: float = math.inf
 
+    def select(self, stays: Ints) -> "Labels":
+        """The events of some stays, which are numbered anew in the order given."""
+        order = np.argsort(self.stay, kind="stable")
+        first = np.searchsorted(self.stay[order], stays)
+        counts = np.searchsorted(self.stay[order], stays, side="right") - first
+        rows = order[ranges(first, counts)]
+        stay = np.repeat(np.arange(len(stays)), counts)
+        return Labels(stay, self.start[rows], self.end[rows], self.scored_until)
+
 
 @dataclass(frozen=True)
 class Records:
     """What a source holds, in the vocabulary's names and units, with times in hours.
 
     `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` and `site` if the
-    source brings its own. `measurements` is made by `long_table`, and its `stay` is a row of
-    `stays`. `labels` are by the source's name for each event. `recorded` names variables that the
-    source records even where these files hold no value of them, so that rules on them apply.
+    source brings its own. Its further columns are kept with the cohort, and are never model inputs:
+    `admitted` (the calendar time of hour 0, without a zone), `bed`, `unit`, and any others.
+
+    `measurements` is made by `long_table`, and its `stay` is a row of `stays`. `labels` are by the
+    source's name for each event, such as "death". `recorded` names variables that the source
+    records even where these files hold no value of them, so that rules on them apply.
     """
 
     source: str
@@ -51,13 +63,7 @@ class Records:
         if not kept.any():
             raise InputError("Every stay ends before it begins. Check the admission and discharge.")
         number, rows = np.cumsum(kept) - 1, self.measurements[kept[self.measurements["stay"]]]
-        labels = {
-            task: each._replace(
-                stay=number[each.stay][own], start=each.start[own], end=each.end[own]
-            )
-            for task, each in self.labels.items()
-            for own in [kept[each.stay]]
-        }
+        labels = {name: each.select(np.flatnonzero(kept)) for name, each in self.labels.items()}
         return replace(
             self,
             stays=self.stays[kept].reset_index(drop=True),
