@@ -6,6 +6,7 @@ Its entries are in `variables.toml`. One lookup serves imports, rules and what-i
 import re
 import tomllib
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,8 +34,12 @@ class Variable(Frozen):
     aliases: tuple[str, ...] = ()
     # Names of readings that yield to others of the same time, as a cuff's does to an artery's.
     fallback_aliases: tuple[str, ...] = ()
-    # By coding system.
+    # By coding system: `loinc`, `mimic` (MIMIC-IV's item ids), `eicu` and `clif`.
     codes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    # Those of its codes that yield to others of the same time.
+    fallback_codes: tuple[str, ...] = ()
+    # By code: the unit of its values, where that is not the variable's own.
+    code_units: dict[str, str] = Field(default_factory=dict)
     # By other unit.
     conversions: dict[str, Conversion] = Field(default_factory=dict)
     # Where another unit's values would be possible too: the range that the median must lie in.
@@ -76,13 +81,27 @@ SPELLINGS = {
 }
 
 
+@cache
+def codes_of(system: str) -> dict[str, Meaning]:
+    """By code: its meaning in one coding system.
+
+    >>> codes_of("mimic")["223761"]
+    Meaning(variable='temperature', unit='°F', fallback=False)
+    """
+    return {
+        code: Meaning(name, each.code_units.get(code, ""), code in each.fallback_codes)
+        for name, each in VARIABLES.items()
+        for code in each.codes.get(system, ())
+    }
+
+
 def variable_named(name: str) -> Variable:
     """The entry of a variable's exact name. One outside the vocabulary has the defaults."""
     return VARIABLES.get(name) or Variable(label=name)
 
 
 def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
-    """The variable that a name, an alias or a label means, which may be followed by a unit.
+    """The variable that a name, an alias, a label or a LOINC code means. A unit may follow a name.
 
     Args:
         text: As a user or a file's header writes it.
@@ -90,7 +109,11 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
 
     >>> find_variable("Temp (°F)"), find_variable("creat_umol_l").unit, find_variable("HR alarm")
     (Meaning(variable='temperature', unit='°F', fallback=False), 'umol_l', None)
+    >>> find_variable("LOINC:14682-9")
+    Meaning(variable='creatinine', unit='µmol/L', fallback=False)
     """
+    if loinc := re.fullmatch(r"(?:loinc_?)?(\d{1,6})_(\d)", column_key(text)):
+        return codes_of("loinc").get(f"{loinc[1]}-{loinc[2]}")
     known = SPELLINGS | {name_key(name): Meaning(name) for name in own}
     words = column_key(text.replace("%", " percent")).split("_")
     if stated := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text):

@@ -3,8 +3,7 @@
 import re
 
 from dsa_core.data.mapping import IGNORE, Mapping
-from dsa_core.data.mimic_codes import item_named
-from dsa_core.data.variables import SPELLINGS, VARIABLES, Meaning, find_variable, name_key
+from dsa_core.data.variables import SPELLINGS, VARIABLES, Meaning, codes_of, find_variable, name_key
 from dsa_core.support.stores import SCORE
 from dsa_core.tables import Table, column_key
 
@@ -102,8 +101,7 @@ class Names:
 
     def known(self, name: str, mimic: bool = False) -> Meaning | None:
         """The variable that the mapping or custom gives this name. `mimic` allows item numbers."""
-        item = item_named(name) if mimic else None
-        usual = Meaning(item.variable, item.unit, item.fallback) if item else _usual(name)
+        usual = (codes_of("mimic").get(name) if mimic else None) or _usual(name)
         if (given := self._given.get(name_key(name))) is None:
             return usual
         if given == IGNORE or given in ROLES:
