@@ -121,14 +121,14 @@ def test_2012_values_enter_at_the_next_hour_and_the_last_wins(tmp_path, order):
     assert "male" not in cohort.values
 
 
-def test_2012_records_are_cut_off_unless_the_stay_ended_sooner(tmp_path):
+def test_2012_records_are_cut_off_even_if_they_fall_silent_early(tmp_path):
     write_2012(tmp_path, "1", "00:00,HR,70", "47:20,HR,70")
     write_2012(tmp_path, "2", "00:00,HR,70", "20:00,HR,70")
     (tmp_path / "Outcomes-a.txt").write_text("RecordID,Survival\n1,-1\n")
     paths = [tmp_path, tmp_path / "Outcomes-a.txt"]
     timeline = import_cohort("physionet2012", paths, "circulatory").timeline
     assert timeline.lengths.tolist() == [49, 21]
-    assert timeline.scored(12).sum() == 37 + 21
+    assert timeline.scored(12).sum() == 37 + 9
 
 
 def test_a_patient_who_arrives_ventilated_is_no_counted_event(tmp_path):

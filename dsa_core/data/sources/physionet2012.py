@@ -59,7 +59,8 @@ _CUFF = {"nimap", "nisysabp", "nidiasabp"}
 _SURGICAL_UNITS = (2, 4)
 _MISSING = -1
 _CUT_OFF_HOURS = 48
-# A record that falls silent before this hour is taken to be a stay that ended.
+# The challenge left out stays under 48 h, so no record ends in discharge. One that falls silent
+# before this hour is cut off at its last value, since no later event could be seen.
 _STILL_CHARTED_HOURS = 44
 
 
@@ -105,9 +106,9 @@ def _read(paths: Sequence[Path]) -> Records:
             set_aside["values outside the vocabulary"] += len(known)
 
     last = pd.Series(hours).groupby(files.stay).max().to_numpy()
-    censored = last >= _STILL_CHARTED_HOURS
-    stays = pd.DataFrame({"stay_id": files.ids, "patient_id": files.ids, "censored": censored})
-    stays = stays.assign(start=0.0, end=np.where(censored, _CUT_OFF_HOURS, last))
+    end = np.where(last >= _STILL_CHARTED_HOURS, _CUT_OFF_HOURS, last)
+    stays = pd.DataFrame({"stay_id": files.ids, "patient_id": files.ids, "censored": True})
+    stays = stays.assign(start=0.0, end=end)
     return Records(
         "PhysioNet 2012",
         stays,
