@@ -87,7 +87,7 @@ def _empty_timeline(records: Records, step_hours: float) -> Timeline:
 def _place_values(
     records: Records, timeline: Timeline
 ) -> tuple[dict[str, NDArray[np.float32]], ImportReport]:
-    values, impossible, set_aside, used = {}, {}, Counter(records.set_aside), 0
+    values, impossible, set_aside, used = {}, {}, Counter(records.set_aside), records.superseded
     end = records.stays["end"].to_numpy(float)
     for name, rows in records.measurements.groupby("variable", observed=True):
         variable = variable_named(str(name))

@@ -63,7 +63,7 @@ def read_cohort(
     """The second half of `import_cohort`."""
     progress("Reading the files", None)
     first, *rest = dict.fromkeys(names)
-    task = choose_task(first, step_hours, horizon_hours, source.lists_events)
+    task = source.task(first, step_hours, horizon_hours)
     if task.only_format and (task.only_format != source.name or task != choose_task(first)):
         raise InputError(task.restriction)
     others = [choose_task(name) for name in rest]

@@ -44,6 +44,7 @@ class Records:
     `measurements` is made by `long_table`, and its `stay` is a row of `stays`. `labels` are by the
     source's name for each event, such as "death". `recorded` names variables that the source
     records even where these files hold no value of them, so that rules on them apply.
+    `superseded` counts values that were read, and dropped because a later one in their step wins.
     """
 
     source: str
@@ -54,6 +55,7 @@ class Records:
     recorded: Collection[str] = ()
     rows_read: int | None = None
     notes: tuple[str, ...] = ()
+    superseded: int = 0
 
     def without_backward_stays(self) -> "Records":
         """Leave out the stays that end before they begin, and say so."""

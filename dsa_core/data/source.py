@@ -1,6 +1,5 @@
 """The contract of a format that can be imported, and the registry of them."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from dsa_core.data.cohort import Cohort
 from dsa_core.data.grid import build_cohort
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
-from dsa_core.data.tasks import Task
+from dsa_core.data.tasks import Task, choose_task
 from dsa_core.support.registry import Registry
 from dsa_core.support.storage import Frozen
 
@@ -30,8 +29,10 @@ class Options(Frozen):
     source: str | None = Field(None, title="--source")
 
 
-class Source(ABC):
+class Source:
     """One format. A subclass with `@SOURCES.register` is offered by the command and the page.
+
+    It defines `read`. A format that is already on a grid defines `cohort` instead.
 
     Args:
         paths: The user's files, folders or archives.
@@ -58,9 +59,13 @@ class Source(ABC):
         """Whether the user's own table gives the events, so that the task may have any name."""
         return False
 
-    @abstractmethod
+    def task(self, name: str | Task, step_hours: float | None, horizon_hours: float | None) -> Task:
+        """The task that the user means for these files. The arguments are `choose_task`'s."""
+        return choose_task(name, step_hours, horizon_hours, self.lists_events)
+
     def read(self, task: Task) -> Records:
         """The stays, measurements and labels in the files."""
+        raise NotImplementedError
 
     def cohort(self, tasks: Sequence[Task], command: str) -> Cohort:
         """The records on the grid of the first of the `tasks`. It stores the `command`."""

@@ -69,6 +69,18 @@ _UNPACKERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def unpacked_limit(packed_bytes: int) -> int:
+    """The most bytes that a file of this size may unpack to."""
+    return min(MOST_BYTES, max(_ALWAYS_ALLOWED_BYTES, MOST_GROWTH * packed_bytes))
+
+
+def too_large(path: Path, limit: int) -> InputError:
+    return InputError(
+        f"{path} unpacks to more than its limit of {limit / 1e9:.3g} GB. "
+        "Check that it is the right file, or export fewer stays."
+    )
+
+
 class _Limited(io.BufferedIOBase):
     """A stream that refuses to give more than `limit` bytes."""
 
@@ -84,10 +96,7 @@ class _Limited(io.BufferedIOBase):
         block = self._stream.read(size)
         self._count += len(block)
         if self._count > self._limit:
-            raise InputError(
-                f"{self._path} unpacks to more than its limit of {self._limit / 1e9:.3g} GB. "
-                "Check that it is the right file, or export fewer stays."
-            )
+            raise too_large(self._path, self._limit)
         return block
 
     def read1(self, size: int = -1) -> bytes:
@@ -104,7 +113,7 @@ def unpacked(file: Path | File, most_bytes: int = MOST_BYTES) -> Iterator[Any]:
             times the size of a packed file, so that a small one is refused early.
     """
     file = File.at(file) if isinstance(file, Path) else file
-    limit = min(most_bytes, max(_ALWAYS_ALLOWED_BYTES, MOST_GROWTH * file.size))
+    limit = min(most_bytes, unpacked_limit(file.size))
     unpack = _UNPACKERS.get(file.path.suffix.lower(), lambda stream: stream)
     with file.open() as packed, unpack(packed) as stream:
         yield _Limited(stream, file.path, limit)
