@@ -10,20 +10,20 @@ from dsa_core.data import values
 from dsa_core.data.sources import hirid_benchmark
 
 BLOSC = tables.Filters(complevel=5, complib="blosc:lz4")
-PREFIXES = {"circulatory-5min": "Dynamic_CircFailure", "ventilation-5min": "Dynamic_Ventilation"}
+PREFIXES = {"circulatory-5min": "Dynamic_CircFailure", "ventilation-5min": "Dynamic_VentStatus"}
 
 
-def write(path, tasks, label_rows, stays=2, features=3):
+def write(path, tasks, label_rows, stays=2, features=3, columns=(), ids=None):
     """Every stay has the same labels. Returns the features of all three splits."""
     rng, rows, written = np.random.default_rng(0), len(label_rows), []
+    columns = [name.encode() for name in columns or (f"f{n}" for n in range(features))]
     with tables.open_file(path, "w") as file:
-        file.create_array(
-            "/data", "columns", [f"f{n}".encode() for n in range(features)], createparents=True
-        )
+        file.create_array("/data", "columns", columns, createparents=True)
         file.create_array("/labels", "tasks", [task.encode() for task in tasks], createparents=True)
         for number, split in enumerate(["train", "val", "test"]):
             starts = rows * np.arange(stays)
-            windows = np.column_stack([starts, starts + rows, 10_000 * number + np.arange(stays)])
+            own = 10_000 * number + np.array(ids or range(stays))
+            windows = np.column_stack([starts, starts + rows, own])
             written.append(rng.standard_normal((rows * stays, features), np.float32))
             arrays = {
                 "data": written[-1],
@@ -103,3 +103,31 @@ def test_faults_are_named(tmp_path):
     (tmp_path / "ml.h5").write_bytes((tmp_path / "ml.h5").read_bytes()[:5000])
     with pytest.raises(InputError, match=r"ml\.h5 is damaged"):
         import_cohort("hirid-benchmark", [tmp_path], "circulatory-5min")
+
+
+def test_mimics_ids_repeat_and_hold_the_patient(tmp_path):
+    ids = [10_000_007, 20_000_007, 10_000_007]
+    write(tmp_path / "ml.h5", ["decomp_Event", "decomp_24Hours"], [[0.0, 0]], stays=3, ids=ids)
+    stays = import_cohort("hirid-benchmark", [tmp_path], "decompensation").split("train").stays
+    assert stays["stay_id"].tolist() == ["10000007", "20000007", "10000007-2"]
+    assert stays["patient_id"].tolist() == ["7"] * 3
+
+
+def test_events_are_derived_where_the_file_has_no_event_column(tmp_path):
+    failing, unmonitored = np.zeros((2, 900), bool)
+    failing[:5] = failing[300:320] = failing[400:410] = failing[890:] = True
+    unmonitored[100:110] = unmonitored[200:210] = unmonitored[600:700] = True
+    ahead = [failing[step + 1 : step + 145].any() for step in range(900)]
+    label = np.where(failing | unmonitored, np.nan, ahead)
+    write(tmp_path / "ml.h5", ["Dynamic_CircFailure_12Hours"], label[:, None], stays=1)
+    events = import_cohort("hirid-benchmark", [tmp_path], "circulatory-5min").timeline.events
+    assert np.column_stack(events[1:]).tolist() == [[300, 320], [400, 410], [890, 900]] * 3
+
+
+@pytest.mark.parametrize(("task", "kept"), [("ventilation-5min", 2), ("circulatory-5min", 5)])
+def test_the_ventilators_columns_are_no_inputs_for_ventilation(tmp_path, task, kept):
+    columns = ["HR", "RR", "FIO2", "Peep", "Ventilator mode_3.0"]
+    features = two_tasks(tmp_path / "ml.h5", features=5, columns=columns)
+    values = import_cohort("hirid-benchmark", [tmp_path], task).values
+    assert list(values) == columns[:kept]
+    np.testing.assert_array_equal(values["RR"], features[:, 1])

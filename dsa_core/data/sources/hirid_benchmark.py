@@ -1,7 +1,7 @@
-"""The HDF5 files of the HiRID benchmark's pipeline, which the DSA paper's three tasks use.
+"""The HDF5 files that ratschlab/tls and ratschlab/HIRID-ICU-Benchmark write.
 
-They are already on a grid and scaled, and too large for memory, so their values stay on disk until
-the cohort is saved.
+The DSA paper's three tasks use them. They are already on a grid and scaled, and too large for
+memory, so their values stay on disk until the cohort is saved.
 """
 
 import re
@@ -16,20 +16,27 @@ import numpy as np
 import pandas as pd
 
 from dsa_core.data.cohort import ELIGIBLE, Cohort, Description, ImportReport
-from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
-from dsa_core.data.tasks import Task, choose_task
+from dsa_core.data.tasks import Task
 from dsa_core.data.values import Column, OnDisk, by_block
 from dsa_core.support.errors import InputError
-from dsa_core.timeline import Events, Floats, Ints, Timeline, ranges
+from dsa_core.timeline import SAME_TIME_HOURS, Events, Floats, Ints, Timeline, ranges
 
 _SOURCE = "HiRID benchmark files"
 _SPLITS = {"train": "train", "val": "validation", "test": "test"}
+# By a task's `source_label`: how the names of its label columns begin.
 _LABEL_NAMES = {
-    "circulatory-5min": "circ",
-    "ventilation-5min": r"(?<![a-z])(?:mech\w*?)?vent",
-    "decompensation": "decomp",
+    "circulatory_failure": r".*circ.*",
+    "invasive_ventilation": r"(.*[^a-z])?(mech\w*?)?vent.*",
+    "death": "decomp.*",
 }
+# By variable: HiRID's columns that tell the same, and that a task which hides it must not read.
+_TELLING = {
+    "fio2": "FIO2",
+    "ventilated": "Peep|Ventilator mode|TV|Spitzendruck|Plateaudruck|AWPmean|RR set|AiwayCode",
+}
+# In MIMIC-III a stay's id is its patient's, plus this times the last digit of its episode's number.
+_EPISODE = 10_000_000
 _LAYOUT = ["data/columns", "labels/tasks"] + [
     f"{group}/{part}" for group in ("data", "labels", "patient_windows") for part in _SPLITS
 ]
@@ -40,28 +47,25 @@ _BLOCK_ROWS = 20_000
 class HiridBenchmark(Source):
     name = "hirid-benchmark"
     title = "HiRID benchmark"
-    help = "The HDF5 file of the DSA paper authors' pipeline."
+    help = "The HDF5 file that ratschlab/tls or ratschlab/HIRID-ICU-Benchmark writes."
     takes = ()
 
-    def read(self, task: Task) -> Records:
-        raise InputError("These files are already on a grid, and hold no measurements.")
-
     def cohort(self, tasks: Sequence[Task], command: str) -> Cohort:
-        return _read(self.paths, tasks[0], command)
+        return _read(_one_file(self.paths), tasks[0], command)
 
 
-def _read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
-    if task.name not in _LABEL_NAMES:
-        raise InputError(
-            f"This format has no task {task.name}. Choose one of: {', '.join(_LABEL_NAMES)}."
-        )
-    if task != choose_task(task.name):
-        raise InputError("These files are already on a grid. Leave out --step and --horizon.")
-    path = _one_file(paths)
+def _read(path: Path, task: Task, command: str) -> Cohort:
     timelines, stays, places, rows_before = [], [], [], 0
     with _opened(path) as root:
-        names = _feature_names(root)
-        label, event = _label_columns(path, _texts(root["labels/tasks"]), task)
+        names, label_names = _feature_names(root), _texts(root["labels/tasks"])
+        label, event = _label_columns(path, label_names, task)
+        # Only MIMIC-III's file has the decompensation task, and only it is hourly.
+        mimic = any(name.startswith("decomp") for name in label_names)
+        step_hours = 1 if mimic else 1 / 12
+        if abs(task.step_hours - step_hours) > SAME_TIME_HOURS:
+            raise InputError(
+                f"{path} is already on a grid of {60 * step_hours:g} min. Choose that step."
+            )
         for part, split in _SPLITS.items():
             data, labels = root[f"data/{part}"], root[f"labels/{part}"]
             start, stop, stay_id = (
@@ -75,25 +79,41 @@ def _read(paths: Sequence[Path], task: Task, command: str) -> Cohort:
                 raise InputError(
                     f"{path}: /patient_windows/{part}, row {bad.argmax()}, lies outside the data."
                 )
-            rows = ranges(start, stop - start)
-            scored, flags = ~np.isnan(labels[:, label][rows]), labels[:, event][rows]
-            timelines.append(replace(_timeline(stop - start, flags, task), eligible=scored))
-            stays.append(pd.DataFrame({"stay_id": stay_id, "patient_id": stay_id, "split": split}))
+            rows, plain = ranges(start, stop - start), Timeline.plain(stop - start, task.step_hours)
+            ahead = labels[:, label][rows]
+            if event is None:
+                events = _derived_events(plain, ahead, task.horizon)
+            else:
+                events = _flagged_events(plain.lengths, labels[:, event][rows])
+            timelines.append(replace(plain, events=events, eligible=~np.isnan(ahead)))
+            patient = stay_id % _EPISODE if mimic else stay_id
+            stays.append(pd.DataFrame({"stay_id": stay_id, "patient_id": patient, "split": split}))
             places.append(rows_before + rows)
             rows_before += len(data)
 
     table = pd.concat(stays, ignore_index=True).assign(site=_SOURCE).astype("str")
-    if len(twice := table["stay_id"][table["stay_id"].duplicated()]):
-        raise InputError(f"{path}: stay {twice.iloc[0]} has two windows. Each stay must have one.")
+    # A patient's episodes 1 and 11 have the same id.
+    repeat = table.groupby("stay_id").cumcount() + 1
+    table["stay_id"] += ("-" + repeat.astype("str")).where(repeat > 1, "")
+    telling = "|".join(_TELLING[name] for name in task.hidden_inputs if name in _TELLING)
+    hidden = [name for name in names if telling and re.fullmatch(f"({telling})(_.*)?", name)]
+    names = tuple(name for name in names if name not in hidden)
+    notes = []
+    if hidden:
+        notes.append(f"Columns left out, which would give the event away: {', '.join(hidden)}.")
+    if event is None:
+        notes.append(
+            "The file has no event column, so the events are derived from its label. A pause in "
+            "heart rate monitoring shortly before an event cannot be told from one, and counts."
+        )
     timeline = Timeline.joined(timelines)
-    report = ImportReport(used=timeline.steps * len(names))
     description = Description(
-        source=f"{_SOURCE} ({'MIMIC-III' if task.name == 'decompensation' else 'HiRID'})",
+        source=f"{_SOURCE} ({'MIMIC-III' if mimic else 'HiRID'})",
         command=command,
         task=task,
         labels=(task.name,),
         scaled=True,
-        report=report,
+        report=ImportReport(used=timeline.steps * len(names), notes=tuple(notes)),
     )
     values = OnDisk(names, np.concatenate(places), partial(_read_rows, path), task.horizon)
     return Cohort(path.stem, description, table, timeline, values)
@@ -138,23 +158,40 @@ def _feature_names(root: Any) -> tuple[str, ...]:
     )
 
 
-def _label_columns(path: Path, names: list[str], task: Task) -> tuple[int, int]:
-    """Where the task's label and its event lie, such as decomp_24Hours and decomp_Event."""
+def _label_columns(path: Path, names: list[str], task: Task) -> tuple[int, int | None]:
+    """Where the task's label and its event lie, such as decomp_24Hours and decomp_Event.
+
+    A `source_label` may also be the start of a label's own name, such as Dynamic_RespFailure.
+    """
+    wanted = task.source_label or task.name
+    pattern = _LABEL_NAMES.get(wanted, re.escape(wanted))
     for label, name in enumerate(names):
         stem, _, last = name.rpartition("_")
-        ours = re.search(_LABEL_NAMES[task.name], stem.lower())
-        if ours and last == f"{task.horizon_hours:g}Hours" and f"{stem}_Event" in names:
-            return label, names.index(f"{stem}_Event")
-    raise InputError(f"{path} has no label and event for {task.name}. It has: {', '.join(names)}.")
+        if re.fullmatch(pattern, stem, re.IGNORECASE) and last == f"{task.horizon_hours:g}Hours":
+            return label, names.index(f"{stem}_Event") if f"{stem}_Event" in names else None
+    raise InputError(
+        f"{path} has no label for {task.event} within {task.horizon_hours:g} h. "
+        f"It has: {', '.join(names)}."
+    )
 
 
-def _timeline(lengths: Ints, flags: Floats, task: Task) -> Timeline:
+def _flagged_events(lengths: Ints, flags: Floats) -> Events:
     """A flag of 1 is a step inside an event. A last flag v > 1 is a death v − 1 steps later."""
     last = np.nan_to_num(flags[np.cumsum(lengths) - 1]).astype(np.int64)
-    events = Events.from_flags(flags == 1, lengths).with_onsets_after(
-        lengths, np.maximum(last - 1, 0)
-    )
-    return Timeline.plain(lengths, task.step_hours, events)
+    events = Events.from_flags(flags == 1, lengths)
+    return events.with_onsets_after(lengths, np.maximum(last - 1, 0))
+
+
+def _derived_events(timeline: Timeline, ahead: Floats, horizon: int) -> Events:
+    """Events from a label that says whether one lies within the horizon, and is NaN inside one.
+
+    It is also NaN where no heart rate was measured. So NaN steps are an event only if a 1 within
+    the horizon before announces them, and no 0 within it rules them out.
+    """
+    possible = np.isnan(ahead) & (timeline.steps_since(ahead == 0) > horizon)
+    events = Events.from_flags(possible, timeline.lengths)
+    announced = timeline.steps_since(ahead == 1)[timeline.step_of(events.stay, events.onset)]
+    return Events(*(field[announced <= horizon] for field in events))
 
 
 def _read_rows(path: Path, names: Sequence[str], places: Ints) -> dict[str, Column]:

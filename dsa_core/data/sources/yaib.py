@@ -1,25 +1,33 @@
-"""Cohorts of Yet Another ICU Benchmark: `dyn`, `sta` and `outc` tables on an hourly grid."""
+"""Cohorts of Yet Another ICU Benchmark: `dyn`, `sta` and `outc` tables on an hourly grid.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
+Row k sums up the hour from k to k + 1, so it is known at k + 1.
+"""
+
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dsa_core.data.mapping import Mapping
-from dsa_core.data.records import Records
+from dsa_core.data.mapping import IGNORE, Mapping
+from dsa_core.data.records import Labels, Records
 from dsa_core.data.source import SOURCES, Source
-from dsa_core.data.sources.table.names import Names
-from dsa_core.data.sources.table.reading import matched, records_of
-from dsa_core.data.sources.table.sheets import Export, sheet_of
-from dsa_core.data.tasks import Task
+from dsa_core.data.sources.cells import HOUR, details, each, number, texts
+from dsa_core.data.sources.collecting import Collector, whole
+from dsa_core.data.sources.files import open_tables
+from dsa_core.data.sources.named import mapped
+from dsa_core.data.tasks import Task, choose_task, known_tasks
+from dsa_core.data.variables import VARIABLES, Meaning
 from dsa_core.support.errors import InputError
-from dsa_core.tables import Table, read_table
-from dsa_core.tables.times import Clock
+from dsa_core.tables import Table
+from dsa_core.tables.scan import Scan
+from dsa_core.timeline import Floats
 
-_MAPPING = Mapping(units={"fio2": "%"})
+_TABLES = "dyn", "sta", "outc"
+_SEXES = {"Male": 1, "Female": 0}
+_UNITS = Mapping(units={"fio2": "%"})
+# By the folder in which YAIB keeps a cohort: the event that its label marks.
+_EVENTS = {"sepsis": "sepsis", "aki": "kidney", "kidney": "kidney"}
+# The label turns on this long before the onset. YAIB leaves out stays with an earlier onset.
 _LABEL_LEAD_HOURS = 6
 # The last hour of a record that was cut off: in the mortality cohort, and in the others.
 _FIRST_DAY, _FIRST_WEEK = 25, 169
@@ -29,60 +37,115 @@ _FIRST_DAY, _FIRST_WEEK = 25, 169
 class Yaib(Source):
     name = "yaib"
     title = "YAIB"
-    help = "dyn.parquet, sta.parquet, and for sepsis outc.parquet."
+    help = "One cohort's dyn.parquet and sta.parquet, and outc.parquet if its label is the event."
     takes = ("mapping", "source")
 
-    @cached_property
+    @property
     def matches(self) -> Mapping:
-        return matched(self._export, _MAPPING.under(self.options.mapping))
+        mapping = _UNITS.under(self.options.mapping)
+        with open_tables(self.paths, self.title, _TABLES, required=2) as tables:
+            found = _meanings(tables["dyn"], mapping)
+        names = {name: meaning.variable if meaning else IGNORE for name, meaning in found.items()}
+        return mapping.model_copy(update={"names": names | mapping.names})
 
-    @cached_property
-    def _export(self) -> Export:
-        names = Names(_MAPPING.under(self.options.mapping))
-        dynamic, static = (_table(self.paths, name) for name in ("dyn", "sta"))
-        return Export([sheet_of(_known_an_hour_later(dynamic), names)], [sheet_of(static, names)])
+    def task(self, name: str | Task, step_hours: float | None, horizon_hours: float | None) -> Task:
+        """A name that is not known is the user's own for the cohort's label."""
+        own = isinstance(name, str) and name not in known_tasks() and not name.endswith(".toml")
+        return choose_task(name, step_hours, horizon_hours, own_events=own)
 
     def read(self, task: Task) -> Records:
-        export, mapping = self._export, _MAPPING.under(self.options.mapping)
-        if not task.rule:
-            onsets = _sepsis_onsets(_table(self.paths, "outc"))
-            export = replace(export, events=[sheet_of(onsets, Names(mapping))])
-        records = records_of(export, mapping, self.options.source or "YAIB", task.name)
-        end = records.stays["end"]
-        censored = (end >= _FIRST_WEEK) | bool((end == _FIRST_DAY).all())
-        return replace(records, stays=records.stays.assign(censored=censored))
+        with open_tables(self.paths, self.title, _TABLES, required=2) as tables:
+            collector = _stays(tables["dyn"], tables["sta"], self.options.mapping, task)
+            add_hourly(collector, tables["dyn"], self.options.mapping)
+            if self._is_the_label(task, tables["dyn"].path):
+                if "outc" not in tables:
+                    raise InputError(f"The task {task.name} needs the cohort's outc.parquet.")
+                collector.labels[task.name] = _onsets(collector, tables["outc"])
+        return collector.records(self.title)
+
+    def _is_the_label(self, task: Task, file: Path) -> bool:
+        """The files do not say which event their label marks. Their folder or the user does."""
+        folders = [folder.name.lower() for folder in file.resolve().parents[:2]]
+        event = self.options.mapping.event or next(filter(None, map(_EVENTS.get, folders)), None)
+        if event in {task.name, task.source_label or task.name}:
+            return True
+        if event and not task.rule and task.name in known_tasks():
+            raise InputError(
+                f"The label of {file.parent} marks {event}, and not {task.event}. "
+                f"Choose the task {event}."
+            )
+        return not task.rule
 
 
-def _table(paths: Sequence[Path], name: str) -> Table:
-    files = [
-        file
-        for path in paths
-        for file in (path.rglob("*") if path.is_dir() else [path])
-        if file.name == f"{name}.parquet"
-    ]
-    if len(files) != 1:
-        raise InputError(
-            f"Found {len(files)} files named {name}.parquet. Give the folder of one YAIB cohort."
-        )
-    return read_table(files[0], [])
-
-
-def _known_an_hour_later(table: Table) -> Table:
-    """Row k sums up the hour from k to k + 1."""
-    table.require("stay_id", "time")
-    hours = Clock([(table, "time")]).times(table, "time").hours
-    return replace(table, frame=table.frame.assign(time=hours + 1))
-
-
-def _sepsis_onsets(outcomes: Table) -> Table:
-    """The label turns on six rows before the onset. On from the first row, the onset is unknown."""
-    outcomes.require("stay_id", "time", "label")
-    label = outcomes.numbers("label")
-    outcomes.refuse(
-        ~np.isin(label, (0, 1)), "label", "is no sepsis label. Give YAIB's sepsis cohort"
+def _stays(dynamic: Scan, static: Scan, mapping: Mapping, task: Task) -> Collector:
+    """A stay lasts as long as its rows. Its age, sex and whatever is mapped in `sta` are inputs."""
+    times = whole(dynamic, ["stay_id", "time"])
+    hours = pd.Series(_hours(times)).groupby(times.text("stay_id").array)
+    start, end = hours.min(), hours.max().to_numpy()
+    table = whole(static, ["stay_id"], static.headers)
+    ids = table.text("stay_id")
+    table.refuse(ids.duplicated(), "stay_id", "is listed twice. Remove one of its rows")
+    row = pd.Index(ids).get_indexer(start.index)
+    kept = details(table, [name for name in table.headers if name not in {"age", "sex"}])
+    stays = kept.reindex(row).assign(
+        stay_id=start.index,
+        patient_id=start.index,
+        since=0.0,
+        start=start.to_numpy(),
+        until=end * HOUR,
+        censored=(end >= _FIRST_WEEK) | bool((end == _FIRST_DAY).all()),
     )
-    rows = _known_an_hour_later(outcomes).frame
-    first, turned = (part.groupby("stay_id")["time"].min() for part in (rows, rows[label == 1]))
-    start = turned + _LABEL_LEAD_HOURS * (turned > first[turned.index])
-    frame = pd.DataFrame({"start": start, "end": np.nan}).reset_index()
-    return Table(outcomes.path, frame, headers={name: name for name in frame.columns})
+    collector = Collector(stays, task.step_hours)
+    for name in table.headers.keys() & {"age", "sex", *mapping.names} - {"stay_id"}:
+        if meaning := mapped(name, mapping):
+            values = each(texts(table, name), lambda text: _SEXES.get(text, number(text)), float)
+            collector.add_on_admission(meaning, np.append(values, np.nan)[row])
+    return collector
+
+
+def add_hourly(
+    collector: Collector, dynamic: Scan, mapping: Mapping, own_variables: bool = True
+) -> None:
+    """Add a `dyn` table's values to the stays of the same id.
+
+    Args:
+        collector: Its stays begin at time 0.
+        dynamic: The table.
+        mapping: The user's corrections of names and units.
+        own_variables: Whether to keep the columns that are not in the vocabulary.
+    """
+    meanings = {
+        name: meaning
+        for name, meaning in _meanings(dynamic, _UNITS.under(mapping)).items()
+        if meaning and (own_variables or meaning.variable in VARIABLES)
+    }
+    for table in collector.pieces(dynamic, ["stay_id", "time", *meanings]):
+        placed = collector.place("stay_id", texts(table, "stay_id"), _hours(table) * HOUR)
+        collector.add_columns(table, meanings, placed)
+
+
+def _meanings(dynamic: Scan, mapping: Mapping) -> dict[str, Meaning | None]:
+    names = (name for name in dynamic.headers if name not in {"stay_id", "time"})
+    return {name: mapped(name, mapping) for name in names}
+
+
+def _hours(table: Table) -> Floats:
+    """When each row is known. `time` is a duration, or a number of hours."""
+    time = table.frame["time"]
+    hours = time.dt.total_seconds() / HOUR if time.dtype.kind == "m" else table.numbers("time")
+    return np.asarray(hours, np.float64) + 1
+
+
+def _onsets(collector: Collector, outcomes: Scan) -> Labels:
+    advice = "Give a cohort such as YAIB's sepsis or aki, or choose a task with a rule"
+    if "time" not in outcomes.headers:
+        raise InputError(
+            f"{outcomes.path} has one label a stay, and no time of an event. {advice}."
+        )
+    table = whole(outcomes, ["stay_id", "time", "label"])
+    label = table.numbers("label")
+    table.refuse(~np.isin(label, (0, 1)), "label", f"marks no event. {advice}")
+    stay = pd.Index(collector.stays["stay_id"]).get_indexer(pd.Index(table.text("stay_id")))
+    on = (label == 1) & (stay >= 0)
+    start = pd.Series(_hours(table)[on]).groupby(stay[on]).min() + _LABEL_LEAD_HOURS
+    return Labels(start.index.to_numpy(), start.to_numpy(), np.full(len(start), np.nan))
