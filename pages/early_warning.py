@@ -2,15 +2,11 @@
 
 from functools import partial
 
-from dsa_core.ui.live import live_view, preload
+from dsa_core.ui.icu.visit import answer_with
+from dsa_core.ui.live import live_view
+from dsa_core.ui.replay.answers import answer
+from dsa_core.ui.replay.messages import Request
 from dsa_core.ui.shell import page
 
 with page():
-    preload()
-    # These bring in PyTorch, which takes a second that the browser can use.
-    from dsa_core.ui.icu.pickers import choose_review
-    from dsa_core.ui.icu.view import current_view
-    from dsa_core.ui.replay.answers import answer
-
-    view = current_view()
-    live_view("replay", partial(answer, choose_review(view), view))
+    live_view("replay", Request, partial(answer_with, answer))

@@ -234,7 +234,7 @@ def _count_lanes(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> N
 
 @njit(cache=True, nogil=True, inline="always")
 def _add(change: Ints, row: int, ranks: Small, lanes: np.uint64, amount: int) -> None:
-    """Add `amount` at the first threshold of each run of set bits, and take it off after the run."""
+    """Add `amount` at the first threshold of each run of set bits, and take it off after it."""
     edges = lanes ^ (lanes << np.uint64(1))
     while edges:
         rest = edges & (edges - np.uint64(1))

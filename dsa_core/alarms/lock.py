@@ -48,16 +48,19 @@ class Lock(Frozen):
     @classmethod
     def at(cls, forecast: Forecast, policy: Policy, figure: Held) -> Self:
         """Hold a metric where this policy has it."""
-        if figure == "alarms_per_day":
-            value = forecast.alarms(policy).per_day
-        else:
-            value = getattr(forecast.metrics(policy), figure)
+        value = cls(figure=figure, value=0).reading(forecast, policy)
         if value is None:
             raise InputError("That figure is undefined at these settings, so it cannot be held.")
         return cls(figure=figure, value=value)
 
+    def reading(self, forecast: Forecast, policy: Policy) -> float | None:
+        """Where the metric stands under a policy."""
+        if self.figure == "alarms_per_day":
+            return forecast.alarms(policy).per_day
+        return getattr(forecast.metrics(policy), self.figure)
+
     def apply(self, forecast: Forecast, policy: Policy) -> tuple[Policy, bool]:
-        """The policy at the threshold that holds the metric or is nearest, and whether it holds."""
+        """The policy at the threshold that holds the metric, or the nearest, and which it is."""
         if self.figure == "alarms_per_day":
             most = int(self.value * forecast.windows.scored_days * (1 + _SLACK))
             policy = forecast.with_alarms(policy, most)

@@ -91,7 +91,8 @@ class Predictor(ABC):
         """A digest of what it learned."""
         with tempfile.TemporaryDirectory() as folder:
             self.save(Path(folder))
-            return hashlib.sha256(" ".join(checksums(Path(folder)).values()).encode()).hexdigest()
+            files = " ".join(checksums(Path(folder)).values())
+        return hashlib.sha256(files.encode()).hexdigest()[:16]
 
     @classmethod
     def describe(cls, settings: Settings) -> str:

@@ -96,9 +96,10 @@ def basis(origin: Origin) -> str:
     if not origin.test:
         validation, test = origin.split_events
         return (
-            f"Too few events to split: {validation} in the validation and {test} in the test stays, "
-            f"and each needs {LEAST_EVENTS_TO_SPLIT}. The policy was tuned and measured on the same "
-            f"{_size(origin.searched, 'stay')}, so its figures flatter it and are not a test result."
+            f"Too few events to split: {validation} in the validation and {test} in the test "
+            f"stays, and each needs {LEAST_EVENTS_TO_SPLIT}. The policy was tuned and measured on "
+            f"the same {_size(origin.searched, 'stay')}, so its figures flatter it and are not a "
+            "test result."
         )
     searched = f"Searched on {_size(origin.searched, 'validation stay')}"
     if not origin.best:

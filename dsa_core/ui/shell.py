@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
 import streamlit as st
@@ -16,6 +17,7 @@ from dsa_core.support.stores import ROOT
 
 ASSETS = Path(__file__).parent
 
+# The ICU pages, and then those of cardiac arrest. page.css sets the two groups apart.
 _PAGES = {
     "early_warning.py": "ICU early warning",
     "alarm_policy.py": "Alarm policy",
@@ -28,17 +30,22 @@ _INTENDED_USE = "For research, teaching and retrospective review. Not a medical 
 _routed = ContextVar("routed", default=False)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-# At its default of 700 objects, the collector takes a third of the time of importing PyTorch.
-gc.set_threshold(50_000)
-if platform.libc_ver()[0] == "glibc":
-    # Each run has a new thread, and glibc would keep every thread's freed scores. With these, large
-    # arrays go back to the system at once.
-    for _option, _bytes in {_M_MMAP_THRESHOLD: 2**22, _M_TRIM_THRESHOLD: 2**23}.items():
-        ctypes.CDLL(None).mallopt(_option, _bytes)
+
+@cache
+def _tune_memory() -> None:
+    """Set the server's collector and allocator for many short runs, once."""
+    # At its default of 700 objects, the collector takes a third of the time of importing PyTorch.
+    gc.set_threshold(50_000)
+    if platform.libc_ver()[0] == "glibc":
+        # Each run has a new thread, and glibc would keep every thread's freed scores. With these,
+        # large arrays go back to the system at once.
+        for option, size in {_M_MMAP_THRESHOLD: 2**22, _M_TRIM_THRESHOLD: 2**23}.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def navigate() -> None:
     """Draw the navigation and run the chosen page."""
+    _tune_memory()
     st.set_page_config(page_icon=(ASSETS / "icon.svg").read_text(encoding="utf-8"), layout="wide")
     pages = [st.Page(ROOT / "pages" / file, title=title) for file, title in _PAGES.items()]
     chosen = st.navigation(pages, position="top")

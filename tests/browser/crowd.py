@@ -4,19 +4,22 @@ from dsa_core import Policy
 from tests.browser.harness import SCREEN
 from tests.browser.replay import Replay
 
-# Moves a slider, and notes the silencing in every answer that arrives.
+# Moves a slider, and notes the silencing in every answer that arrives. It ends in the middle.
 _DRAG = """(slider) => {
   const { channel } = document.querySelector(".live");
-  const answered = channel.answered.bind(channel);
-  const silence = document.querySelector("[data-setting=silence] input:last-of-type");
+  const receive = channel.receive.bind(channel);
   window.seen = [];
-  channel.answered = (seq) => (seen.push(silence.value), answered(seq));
-  const [low, high] = [+slider.min, +slider.max];
-  window.mover = setInterval(() => {
-    slider.value = low + (high - low) * (0.5 + 0.4 * Math.sin(performance.now() / 700));
+  channel.receive = (data) => (seen.push(data.answer.panel.policy.silence), receive(data));
+  const moveTo = (share) => {
+    slider.value = +slider.min + (slider.max - slider.min) * share;
     slider.dispatchEvent(new Event("input"));
-  }, 16);
-  window.release = () => (clearInterval(mover), slider.dispatchEvent(new Event("change")));
+  };
+  window.mover = setInterval(() => moveTo(0.5 + 0.4 * Math.sin(performance.now() / 700)), 16);
+  window.release = () => {
+    clearInterval(mover);
+    moveTo(0.5);
+    slider.dispatchEvent(new Event("change"));
+  };
 }"""
 _SLIDERS = ("γ", "Threshold", "h_max")
 

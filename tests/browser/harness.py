@@ -21,9 +21,9 @@ def find_chromium():
 
 
 @contextmanager
-def running_app(command=(*STREAMLIT, "--server.port"), cwd=ROOT, env=None):
+def running_app(command=(*STREAMLIT, "--server.port"), cwd=ROOT, env=None, port=0):
     """Start `command`, which takes the port as its last word, and yield the app's address."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     server = subprocess.Popen([*command, str(port)], cwd=cwd, env=env, stdout=subprocess.DEVNULL)
     try:

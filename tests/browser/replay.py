@@ -20,6 +20,7 @@ class Replay:
         page.wait_for_function(
             "(drawn) => document.querySelector(drawn)", arg=self.DRAWN, timeout=120_000
         )
+        self.settle()
 
     def part(self, name):
         return self.page.locator(f'[data-is="{name}"]')
@@ -35,7 +36,12 @@ class Replay:
         self.box(name).press("Enter")
 
     def pick(self, label, option):
-        choose(self.page, label, option)
+        self.page.get_by_role("combobox", name=label, exact=True).select_option(label=option)
+        self.settle()
+
+    def visit(self, title):
+        """Go to another page by the menu."""
+        self.page.get_by_role("link", name=title, exact=True).click()
 
     def click(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()
@@ -59,7 +65,8 @@ class Replay:
 
     def settle(self):
         """Wait until the last input is answered and drawn."""
-        self.page.wait_for_function("!document.querySelector('.live').channel.inFlight.size")
+        view = "document.querySelector('.live:not(.opening)')"
+        self.page.wait_for_function(f"{view}?.channel.inFlight.size === 0", timeout=120_000)
         self.page.evaluate(
             "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
         )
@@ -79,10 +86,11 @@ class Replay:
 
     def expect_figures(self, result):
         """The page shows what `dsa evaluate --json` gave."""
+        lead = result["mean_lead_hours"]
         for name, text in {
             "event_recall": f"caught {result['caught']} of {result['events']}",
             "alarm_precision": f"{result['true_alarms']:,} of {result['alarms']:,} alarms",
-            "mean_lead_hours": f"{result['mean_lead_hours']:.1f} h",
+            "mean_lead_hours": f"{lead:.1f} h" if lead else "no event caught",
             "alarms_per_day": f"{result['alarms_per_day']:.2f}",
             "event_auprc": f"{result['event_auprc']:.3f}",
         }.items():

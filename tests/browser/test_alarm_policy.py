@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import dsa_core
-from dsa_core import Policy, Review, Unit
+from dsa_core import Model, Policy, Review, Unit
 from tests.browser.harness import SCREEN
 from tests.browser.replay import PolicyPage, Replay
 
@@ -87,6 +87,10 @@ def test_an_unmet_limit_says_so_and_a_click_on_the_map_applies_its_cell(page, ap
     policy = policy_of(desk.link())
     assert (policy.gamma, policy.concave, policy.silence) == (3, False, 0)
     assert review.forecast.metrics(policy).event_recall >= 0.8
+    desk.tab("Record")
+    record = desk.part("record").content_frame.locator("body")
+    expect(record).to_contain_text("from the map of a search for at least 80% of events caught")
+    expect(record).to_contain_text("not a test result")
 
 
 @pytest.mark.parametrize("figure", ["alarms_per_day", "event_recall", "alarm_precision"])
@@ -174,6 +178,12 @@ def test_a_policy_file_is_loaded_or_refused_in_one_line(page, app):
     assert desk.link()["threshold"] == "0.02"
     load(json.dumps({"threshold": 0.3, "made_for": "sepsis"})).to_contain_text("the model sepsis")
     assert policy_of(desk.link()) == Policy(threshold=0.3)
+
+    other = Model.load("circulatory-lightgbm").policy.model_copy(update={"made_for": "circulatory"})
+    load(other.model_dump_json()).to_contain_text("Not loaded. This policy was made for another")
+    assert policy_of(desk.link()) == Policy(threshold=0.3)
+    desk.click("Use it anyway")
+    assert policy_of(desk.link()) == other
 
 
 def test_other_models_and_stays_without_labels(page, app):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from dsa_core import Cohort, Model, Review, Settings, drivers, fit, what_if
+from dsa_core import Cohort, Model, Review, Settings, drivers, fit, missed_events, what_if
 from dsa_core.support.stores import MODELS
 from tests.browser.crowd import Crowd
 from tests.browser.harness import SCREEN
@@ -219,6 +219,8 @@ def test_what_if_lays_the_models_response_over_the_original(page, app):
     replay.what_if("<b>pressure</b> 5")
     expect(replay.part("editNote")).to_contain_text("no measurement “<b>pressure</b>”")
     expect(replay.part("edited")).to_be_hidden()
+    replay.what_if("HR 120 bpm, FiO2 50%")
+    expect(replay.part("editNote")).to_contain_text("Heart rate 120 /min, Inspired oxygen 0.5")
     replay.click("Clear")
     assert "edit" not in replay.link()
 
@@ -260,8 +262,46 @@ def test_picking_a_model_moves_to_a_cohort_that_fits_and_says_what_is_simulated(
     expect(replay.metrics).to_contain_text("All 140 stays")
 
 
+def test_picking_a_cohort_moves_to_a_model_that_fits(page, app):
+    replay = Replay(page, app)
+    replay.pick("Cohort", "simulated-decompensation")
+    assert replay.link()["model"] == "decompensation"
+    expect(replay.part("notice")).to_contain_text("circulatory does not fit")
+
+
+def test_a_click_on_a_chart_gives_the_arrow_keys_to_the_cursor(page, app):
+    replay = Replay(page, app)
+    for control in (replay.slider("Threshold"), replay.part("stay")):
+        control.focus()
+        replay.part("signalsPlot").click()
+        before = replay.link()
+        page.keyboard.press("ArrowRight")
+        assert replay.link() == before | {"time": f"{float(before['time']) + 1:g}"}
+
+
+def test_a_missed_stay_opens_before_its_event_with_a_hazard_that_can_be_read(page, app):
+    review = Review.open("circulatory", SAMPLE)
+    missed = missed_events(review, review.model.policy).iloc[0]
+    page.set_viewport_size({"width": 1280, "height": 800})
+    replay = Replay(page, app)
+    replay.part("stay").select_option(missed["stay_id"])
+    assert float(replay.link()["time"]) == missed["time"] < missed["onset"]
+    hazard, top = replay.drawn(
+        "hazardPlot", "[Array.from(plot.data[0].y), plot.layout.yaxis.range[1]]"
+    )
+    assert 0.35 * top < max(hazard) < top
+    pmf = replay.drawn("hazardPlot", "Array.from(plot.data[1].y)")
+    expect(replay.part("timing")).to_contain_text(f"The PMF peaks at {np.argmax(pmf) + 1} h")
+    assert replay.part("hazardPlot").bounding_box()["height"] > 200
+    clipped = """(all) => all.filter((each) => each.scrollHeight > each.clientHeight + 1
+        || each.scrollWidth > each.clientWidth + 1 || each.getBoundingClientRect().bottom > 800)
+        .map((each) => each.outerHTML.slice(0, 80))"""
+    assert page.locator(".live :is(.card, .notes, dl > div):visible").evaluate_all(clipped) == []
+
+
 def test_visitors_who_drag_at_once_each_keep_their_own_settings(browser, app):
     crowd = Crowd(browser, f"{app}/?{PRIORITY}", 3)
     crowd.press()
-    crowd.visitors[0].page.wait_for_function("seen.length > 20")
+    for visitor in crowd.visitors:
+        visitor.page.wait_for_function("seen.length > 10")
     assert min(crowd.release(Review.open("circulatory", SAMPLE).forecast)) > 1

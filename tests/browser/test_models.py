@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from dsa_core import Model
 from dsa_core.study.results import Study
+from dsa_core.ui.models.cards import overview
 from tests.browser.replay import choose
 
 
@@ -18,7 +19,14 @@ def test_a_card_shows_its_test_figures_and_says_when_they_are_simulated(page, ap
     choose(page, "Model", "sepsis-lightgbm")
     expect(page.get_by_text("Gradient-boosted trees")).to_be_visible()
     page.get_by_role("button", name="Compare all models").click()
-    expect(page.get_by_test_id("stPopoverBody").get_by_test_id("stDataFrame")).to_be_visible()
+    grid = page.get_by_test_id("stPopoverBody").get_by_test_id("stDataFrame")
+    expect(grid.locator("td").filter(has_text="circulatory").first).to_be_attached()
+
+
+def test_the_overview_holds_numbers_so_that_it_sorts_by_them():
+    table = overview()
+    assert table.data["True alarms"].dtype == float
+    assert f"{Model.load('sepsis').card.data[0].test['alarm_precision']:.1%}" in table.to_html()
 
 
 def test_a_study_shows_its_tables_and_figures(page, app):

@@ -39,7 +39,7 @@ class OwnScore(Predictor):
         return cls(
             Encoder((SCORE,), np.empty((0, 0)), cohort.task, detailed=False, scaled=True),
             Settings(predictor=cls.name),
-            f"{SCORE} named {name}" if name else cohort.values_digest([SCORE]),
+            f"{SCORE} named {name}" if name else cohort.values_digest([SCORE])[:16],
             float(np.nanmin(scores)),
             float(np.nanmax(scores)),
         )

@@ -1,1 +1,1 @@
-"""What both ICU pages share: the pickers, the sliders, and each visitor's state."""
+"""What both ICU pages share: their state and its link, the pickers, and the policy's panel."""

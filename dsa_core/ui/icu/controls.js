@@ -1,6 +1,9 @@
 // The policy's sliders, typed values, form and lock.
 import { say } from "../live/dom.js";
 
+/** @import { Hold, Panel, Setup } from "./messages" */
+/** @typedef {Record<string, any>} Settings */
+
 const LOGARITHMIC = { place: (value) => Math.log10(Math.max(value, 1e-9)), value: (place) => +(10 ** place).toPrecision(3) };
 const LINEAR = { place: (value) => value, value: (place) => +place.toPrecision(6) };
 
@@ -15,18 +18,27 @@ function whenTyped(box, done) {
 }
 
 export class PolicyControls {
+  /** @param {any} root @param {any} parts @param {(policy: Settings, lock: Hold | null, dragging: boolean) => void} changed */
   constructor(root, parts, changed) {
-    Object.assign(this, { parts, changed });
+    this.parts = parts;
+    this.changed = changed;
+    /** @type {Settings} */
+    this.policy = {};
+    /** @type {Hold | null} */
+    this.lock = null;
+    /** @type {Settings} */
+    this.tuned = {};
+    // What the priority sliders show, and return to, while the form is the fixed horizon.
+    this.shape = { gamma: 0, h_max: 0 };
+    // Whether the threshold follows the lock, and is not being set by hand.
+    this.following = false;
     this.rows = [...root.querySelectorAll("[data-setting]")].map((row) => {
       const [slider, box] = row.querySelectorAll("input");
       const name = row.dataset.setting;
       slider.oninput = () => this.set(name, this.scaleOf(name).value(+slider.value), slider);
       slider.onchange = () => changed(this.policy, this.lock, false);
-      whenTyped(box, () => {
-        // Text that is no number goes to Python as it is, which says what is wrong with it.
-        const typed = Number(box.value.replace(",", ".").trim() || NaN);
-        this.set(name, Number.isFinite(typed) ? typed : box.value);
-      });
+      // Python reads the text, and says what is wrong with it.
+      whenTyped(box, () => this.set(name, box.value));
       return { row, name, slider, box };
     });
     for (const button of parts.forms.children) {
@@ -39,14 +51,16 @@ export class PolicyControls {
     whenTyped(parts.held, () => this.hold({ typed: parts.held.value }));
   }
 
-  setUp({ tuned, step, horizon, lock, labelled, singleScore, scale }, policy) {
-    Object.assign(this, { scale, tuned, horizon, lock, policy, following: false });
+  /** @param {Setup} setup @param {Settings} policy */
+  setUp({ tuned, step, horizon, labelled, singleScore, scale }, policy) {
+    this.scale = scale;
+    this.horizon = horizon;
+    this.tuned = tuned;
+    this.policy = policy;
     for (const option of [...this.parts.lock.options].slice(2)) option.disabled = !labelled;
-    this.parts.lock.value = lock?.figure ?? "";
-    // What the priority sliders show, and return to, while the form is the fixed horizon.
     this.shape = { gamma: tuned.gamma ?? 0.5, h_max: tuned.h_max ?? horizon };
     const notch = Math.max(step / 2, 0.25);
-    const slider = (name) => this.rows.find((row) => row.name === name).slider;
+    const slider = (name) => this.rows.find((row) => row.name === name)?.slider;
     const [low, high] = scale ?? [-5, 0];
     const fine = scale ? 10 ** Math.floor(Math.log10((high - low || 1) / 80)) : 0.01;
     Object.assign(slider("threshold"), { min: LINEAR.value(Math.floor(low / fine) * fine), max: high, step: fine });
@@ -78,27 +92,32 @@ export class PolicyControls {
     // A threshold that is set by hand gives the lock a new value to hold.
     this.following = !("threshold" in changes);
     if (this.lock && !this.following) this.lock = { figure: this.lock.figure, anchor: this.policy };
-    this.show((this.moving = slider));
+    this.moving = slider;
+    this.show(slider);
     this.changed(this.policy, this.lock, Boolean(slider));
   }
 
-  // Shows the lock's value and the threshold that holds it, even in the middle of a drag.
-  follow({ policy, lock }) {
-    const { held, heldUnit } = this.parts;
-    held.disabled = !lock;
-    if (!held.edited) held.value = lock?.text ?? "";
-    heldUnit.textContent = lock?.unit ?? "";
-    if (!lock || !this.lock || !this.following) return;
+  /** Shows the lock's value and the threshold that holds it, even during a drag. @param {Panel} panel */
+  follow({ policy, priority, held }) {
+    const { parts } = this;
+    say(parts.priority, priority);
+    parts.held.disabled = !held;
+    if (!parts.held.edited) parts.held.value = held?.[0] ?? "";
+    parts.heldUnit.textContent = held?.[1] ?? "";
+    if (!held || !this.lock || !this.following) return;
     this.policy = { ...this.policy, threshold: policy.threshold };
     this.show(this.moving);
   }
 
-  // Takes the policy that Python used, once no newer input is on its way.
-  confirm({ policy, problem, lock }) {
-    say(this.parts.problem, problem);
-    // A threshold that was refused is nothing to hold on to.
-    if (problem && this.lock?.anchor && !this.following) this.lock = { ...this.lock, anchor: policy };
-    if (!lock && this.lock) [this.lock, this.parts.lock.value] = [null, ""];
+  /** Takes what Python used, once no newer input is on its way. @param {Panel} panel @param {Hold | null} lock */
+  confirm({ policy, problem, refused }, lock) {
+    const { parts } = this;
+    parts.problem.textContent = problem;
+    parts.trouble.hidden = !problem;
+    parts.insist.hidden = !refused;
+    parts.insist.onclick = () => this.choose(refused);
+    this.lock = lock;
+    parts.lock.value = lock?.figure ?? "";
     if (JSON.stringify(policy) === JSON.stringify(this.policy)) return;
     this.policy = policy;
     this.show();
@@ -110,7 +129,7 @@ export class PolicyControls {
     if (!fixed) this.shape = { gamma, h_max: h_max ?? this.horizon };
     const values = { ...this.policy, ...this.shape };
     for (const { row, name, slider, box } of this.rows) {
-      if (slider !== moving) slider.value = this.scaleOf(name).place(values[name]);
+      if (slider !== moving && typeof values[name] === "number") slider.value = this.scaleOf(name).place(values[name]);
       if (!box.edited) box.value = values[name];
       slider.ariaValueText = values[name];
       row.classList.toggle("idle", fixed && name in this.shape);
@@ -121,6 +140,6 @@ export class PolicyControls {
   }
 
   standsAt(policy) {
-    return Object.entries(policy).every(([name, value]) => this.policy[name] === value);
+    return ["threshold", "gamma", "h_max", "concave", "silence"].every((name) => this.policy[name] === policy[name]);
   }
 }

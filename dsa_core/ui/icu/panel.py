@@ -1,117 +1,77 @@
-"""The sliders, the lock and the cohort's figures, as both ICU pages have them."""
+"""The sliders, the lock and the cohort's metrics, as both ICU pages have them."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, cast
+
+import numpy as np
 
 from dsa_core.alarms.lock import Lock
-from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.reporting.metrics import described, uncounted_in_words
+from dsa_core.curves import priority
+from dsa_core.reporting.evidence import mismatch
+from dsa_core.reporting.metrics import described, is_share, shown, uncounted_in_words
 from dsa_core.support.errors import InputError, checking
-from dsa_core.ui.icu.view import View
-from dsa_core.ui.live import Message
+from dsa_core.ui.icu.messages import Hold, Panel, Settings, Setup, State, Tile
+from dsa_core.ui.icu.typed import number
 from dsa_core.workbench.review import Review
 
-_FIGURES = (
-    "event_recall",
-    "alarm_precision",
-    "mean_lead_hours",
-    "alarms_per_day",
-    "share_of_stays_alarmed",
-    "alarmed_stays_per_caught_stay",
-    "event_auprc",
+_METRICS = (
+    *("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day"),
+    *("share_of_stays_alarmed", "alarmed_stays_per_caught_stay", "event_auprc"),
 )
 
 
-class Panel(NamedTuple):
-    # The request, or nothing if it was made of another model or cohort.
-    asked: Message
-    policy: Policy
-    raised: Alarms
-    # The part of the answer that the panel draws, under `review` and `panel`.
-    reply: Message
-
-
-def answer_panel(review: Review, view: View, request: Message | None) -> Panel:
-    asked = request if request and request["review"] == review.token else {}
-    if view.token not in (None, review.token):
-        view.lock = None
-    view.token = review.token
-    policy, problem = _adopt(review, view, asked)
-    view.policy, raised = policy, review.forecast.alarms(policy)
-    if view.lock and not view.held:
-        problem = problem or "No threshold reaches the held value here. This is the nearest."
-    panel: Message = {"policy": policy.settings(), "problem": problem, "lock": _shown(view.lock)}
-    panel |= _figures(review, policy, raised)
-    panel["flattery"] = view.tuning and view.tuning.flattery(review, policy)
-    if not asked:
-        view.lock_request = view.lock.model_dump() if view.lock else None
-        panel["setup"] = _setup(review) | {"lock": view.lock_request}
-    return Panel(asked, policy, raised, {"review": review.token, "panel": panel})
-
-
-def number(text: str, what: str, per: int = 1) -> float:
-    """A typed number. `per` is 100 for a percentage."""
+def settle_policy(review: Review, state: State) -> tuple[Policy, Alarms, Panel]:
+    """Make the state's policy one that can be used, under its lock, and judge it."""
+    wanted, refused, problem = state.policy, None, ""
     try:
-        return float(text.replace(",", ".").strip(" %")) / per
-    except ValueError:
-        raise InputError(f"{what}: “{text}” is not a number.") from None
-
-
-def _adopt(review: Review, view: View, asked: Message) -> tuple[Policy, str]:
-    """The settings if they can be used, and otherwise the last that could, with the reason."""
-    tuned = review.model.policy
-    try:
-        with checking("Policy"):
-            policy = Policy(**asked["policy"]) if asked else view.policy or tuned
-        review.forecast.weights(policy)
+        policy = _usable(review, wanted)
+        if not policy.fits(review.model.identity):
+            refused = policy.settings()
+            raise InputError(mismatch(policy, review.model))
     except InputError as error:
-        return (view.policy if asked else None) or tuned, str(error)
-    if policy.threshold is None:
-        policy = policy.replace(threshold=tuned.threshold)
-    try:
-        return _follow_lock(review, view, policy, asked["lock"]) if asked else policy, ""
-    except InputError as error:
-        view.lock = view.lock_request = None
-        return policy, str(error)
+        wanted, problem = state.accepted.policy, str(error)
+        if not (wanted and wanted["model_identity"] == review.model.identity):
+            wanted = None
+        policy = _usable(review, wanted)
+        if state.lock and state.lock.value is None:
+            state.lock = state.lock.model_copy(update={"anchor": policy.settings()})
+    policy = review.model.tie(policy)
+    if state.lock:
+        try:
+            policy, state.lock, shortfall = _follow_lock(review, policy, state.lock)
+        except InputError as error:
+            state.lock, shortfall = None, str(error)
+        problem = problem or shortfall
+    # An origin that no longer applies stays in the state, and applies again if the settings return.
+    state.policy = policy.model_dump(mode="json") | {"origin": (wanted or {}).get("origin")}
+    state.accepted = state.accepted.model_copy(update={"policy": state.policy})
+
+    raised = review.forecast.alarms(policy)
+    values, uncounted = _values(review, policy, raised)
+    panel: Panel = {
+        "policy": state.policy,
+        "priority": _priority_in_words(review, policy),
+        "problem": problem,
+        "refused": refused,
+        "held": _held(state.lock) if state.lock else None,
+        "tiles": tiles(review, values),
+        "uncounted": uncounted_in_words(uncounted),
+        "tuningNote": review.tuning_note(policy),
+    }
+    return policy, raised, panel
 
 
-def _follow_lock(review: Review, view: View, policy: Policy, wanted: Message | None) -> Policy:
-    """`wanted` names a figure, and a value that is `typed`, or that an `anchor` policy has."""
-    new, view.lock_request, settled = wanted != view.lock_request, wanted, view.policy
-    if not wanted:
-        view.lock = None
-    elif new:
-        with checking("Hold"):
-            if "anchor" in wanted:
-                settled, view.held = Policy(**wanted["anchor"]), True
-                view.lock = Lock.at(review.forecast, settled, wanted["figure"])
-            else:
-                per = 1 if wanted["figure"] == "alarms_per_day" else 100
-                value = (
-                    wanted["value"] if "value" in wanted else number(wanted["typed"], "Hold", per)
-                )
-                settled, view.lock = None, Lock(figure=wanted["figure"], value=value)
-    if not view.lock:
-        return policy
-    # The threshold moves only when something else has.
-    if settled and settled == policy.replace(threshold=settled.threshold):
-        return settled
-    policy, view.held = view.lock.apply(review.forecast, policy)
-    return policy
+def tiles(review: Review, values: Mapping[str, Any]) -> list[Tile]:
+    """The metrics among `values`, in words."""
+    reason = "" if review.cohort.labelled else "no labels"
+    found = described(values, review.cohort.task.horizon_hours, reason)
+    return [cast(Tile, metric._asdict()) for metric in found]
 
 
-def _shown(lock: Lock | None) -> Message | None:
-    if not lock:
-        return None
-    share = lock.figure != "alarms_per_day"
-    text = f"{100 * lock.value:.1f}" if share else f"{lock.value:.3g}"
-    return {"figure": lock.figure, "text": text, "unit": "%" * share}
-
-
-def _setup(review: Review) -> Message:
+def setup(review: Review) -> Setup:
     task, cohort = review.cohort.task, review.cohort
-    event = f"{task.event.capitalize()}: {task.definition}"
-    device = review.model.predictor.device_name(review.device)
     return {
         "tuned": review.model.policy.settings(),
         "step": task.step_hours,
@@ -121,22 +81,74 @@ def _setup(review: Review) -> Message:
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),
-        "notes": " ".join([event, f"Model run on the {device}.", *review.caveats]),
+        "notes": " ".join([f"{task.event.capitalize()}: {task.definition}", *review.caveats]),
     }
 
 
-def _figures(review: Review, policy: Policy, raised: Alarms) -> Message:
-    forecast, horizon = review.forecast, review.cohort.task.horizon_hours
-    if not forecast.labelled:
-        values = dict.fromkeys(_FIGURES) | {"alarms_per_day": raised.per_day}
+def _usable(review: Review, settings: Settings | None) -> Policy:
+    tuned = review.model.policy
+    if settings is None:
+        return tuned
+    typed = {n: number(v, n) for n, v in settings.items() if n in SETTINGS and isinstance(v, str)}
+    with checking("Policy"):
+        policy = Policy.model_validate(settings | typed)
+    review.forecast.weights(policy)
+    return policy.replace(threshold=tuned.threshold) if policy.threshold is None else policy
+
+
+def _follow_lock(review: Review, policy: Policy, hold: Hold) -> tuple[Policy, Hold, str]:
+    """The policy that holds the lock, the lock with its value, and by how much it falls short."""
+    forecast, value = review.forecast, hold.value
+    anchor = _usable(review, hold.anchor).replace() if hold.anchor else policy
+    if hold.typed is not None:
+        value = number(hold.typed, "Lock", is_share(hold.figure))
+    elif value is None:
+        value = Lock.at(forecast, anchor, hold.figure).value
+    with checking("Lock"):
+        lock = Lock(figure=hold.figure, value=value)
+    hold = Hold(**lock.model_dump(), anchor=anchor.settings())
+    # The threshold moves only when something else has.
+    unmoved = policy.replace(threshold=anchor.threshold) == anchor
+    if unmoved and lock.reading(forecast, anchor) == lock.value:
+        held, reached = anchor, True
+    else:
+        held, reached = lock.apply(forecast, policy)
+    held = policy if held == policy else review.model.tie(held)
+    if reached:
+        return held, hold, ""
+    nearest = shown(lock.figure, lock.reading(forecast, held))
+    return held, hold, f"No threshold reaches the held value. The nearest is {nearest}."
+
+
+def _held(hold: Hold) -> tuple[str, str]:
+    value = hold.value or 0
+    return (f"{100 * value:.1f}", "%") if is_share(hold.figure) else (f"{value:.3g}", "")
+
+
+def _priority_in_words(review: Review, policy: Policy) -> str:
+    task = review.cohort.task
+    if review.forecast.single_score:
+        return "This model gives one score and no curve by horizon, so γ and h_max do not apply."
+    if not (shape := policy.priority(task.step_hours, task.horizon)):
+        return (
+            f"Alarms on the risk over all {task.horizon_hours:g} h. The other forms favour near "
+            "risk: γ says how strongly, and h_max how far ahead risk counts."
+        )
+    hours = np.geomspace(1e-3, shape.h_max, 1000)
+    half = hours[np.argmax(priority(hours, *shape) <= 0.5)]
+    bend = f"{'late' if shape.concave else 'early'}, the more so with a larger γ"
+    fall = bend if shape.gamma else "in a line, until γ bends it"
+    return (
+        f"Near risk counts most. Its weight falls {fall}: "
+        f"it is half at {half:.2g} h ahead, and 0 from h_max on."
+    )
+
+
+def _values(review: Review, policy: Policy, raised: Alarms) -> tuple[dict[str, Any], int]:
+    if not review.forecast.labelled:
+        values = dict.fromkeys(_METRICS) | {"alarms_per_day": raised.per_day}
         del values["share_of_stays_alarmed"]
-        return {"figures": [figure._asdict() for figure in described(values, horizon, "no labels")]}
-    metrics = forecast.metrics(policy, raised)
-    values = {
-        name: getattr(metrics, name)
-        for name in (*_FIGURES, "stays", "events", "caught", "alarms", "true_alarms")
-    }
-    return {
-        "figures": [figure._asdict() for figure in described(values, horizon)],
-        "uncounted": uncounted_in_words(metrics.uncounted_events),
-    }
+        return values, 0
+    metrics = review.forecast.metrics(policy, raised)
+    names = (*_METRICS, "stays", "events", "caught", "alarms", "true_alarms")
+    return {name: getattr(metrics, name) for name in names}, metrics.uncounted_events

@@ -2,50 +2,45 @@
 
 import gc
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from pathlib import Path
 from typing import TYPE_CHECKING
-from weakref import WeakValueDictionary
+
+from cachetools import LRUCache, cached
+
+from dsa_core.support.progress import Progress
 
 if TYPE_CHECKING:
     from dsa_core.workbench.review import Review
 
-# Beyond this many, or this much, reviews live only while a visitor has them open.
+# A folder, and when each of its files last changed.
+Version = tuple[Path, tuple[int, ...]]
+
+# Beyond this many, or this much, a review lives only while a visitor has it open.
 _MOST_KEPT, _MOST_BYTES = 4, 500_000_000
 
-_alive: WeakValueDictionary[Hashable, "Review"] = WeakValueDictionary()
-_recent: OrderedDict[Hashable, "Review"] = OrderedDict()
-_opening: WeakValueDictionary[Hashable, threading.Semaphore] = WeakValueDictionary()
-_bookkeeping = threading.Lock()
+
+def version_of(folder: Path) -> Version:
+    return folder, tuple(file.stat().st_mtime_ns for file in sorted(folder.iterdir()))
 
 
-def shared_review(key: Hashable, open_review: Callable[[], "Review"]) -> "Review":
+def _size(review: "Review") -> int:
+    return min(max(review.forecast.risk.nbytes, _MOST_BYTES // _MOST_KEPT), _MOST_BYTES)
+
+
+@cached(LRUCache(_MOST_BYTES, _size), lambda *given: given[:-1], condition=threading.Condition())
+def shared_review(
+    model: Version | str, cohort: Version, split: str, device: str, progress: Progress
+) -> "Review":
     """Visitors who ask for the same at once wait for one run of the model."""
-    with _bookkeeping:
-        turn = _opening.setdefault(key, threading.Semaphore())
-    with turn:
-        if not (review := _alive.get(key)):
-            with _bookkeeping:
-                _trim(keep=0)
-            _alive[key] = review = open_review()
-            # Otherwise Python's collector would walk every imported object in the middle of a drag.
-            gc.freeze()
-    with _bookkeeping:
-        _recent[key] = review
-        _recent.move_to_end(key)
-        _trim(keep=1)
+    from dsa_core.workbench.review import Review
+
+    name = model if isinstance(model, str) else model[0]
+    review = Review.open(name, cohort[0], split, device, progress)
+    # Otherwise Python's collector would walk every imported object in the middle of a drag.
+    gc.freeze()
     return review
 
 
 def forget_reviews() -> None:
     """Keep none but those that a visitor has open."""
-    with _bookkeeping:
-        _recent.clear()
-
-
-def _trim(keep: int) -> None:
-    while len(_recent) > keep and (
-        len(_recent) > _MOST_KEPT
-        or sum(review.forecast.risk.nbytes for review in _recent.values()) > _MOST_BYTES
-    ):
-        _recent.popitem(last=False)
+    shared_review.cache_clear()

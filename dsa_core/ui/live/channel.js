@@ -44,10 +44,10 @@ export class Channel {
     this.resend();
   }
 
-  /** For work that Python has not finished: repeats the latest request after a moment. */
-  askAgain() {
+  /** For work that Python has not finished: sends a request, or else the latest, after a moment. */
+  askAgain(request = this.latest?.request) {
     clearTimeout(this.timers.again);
-    this.timers.again = setTimeout(() => this.send(this.latest?.request), AGAIN_MS);
+    this.timers.again = setTimeout(() => this.send(request), AGAIN_MS);
   }
 
   /**

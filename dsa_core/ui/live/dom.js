@@ -1,11 +1,13 @@
 // Small helpers for building views. Text is only ever set as text.
 
+/** @returns {any} */
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
+/** By `data-is`: each element that has one. @returns {Record<string, any>} */
 export function partsOf(root) {
   return Object.fromEntries([...root.querySelectorAll("[data-is]")].map((part) => [part.dataset.is, part]));
 }

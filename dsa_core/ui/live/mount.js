@@ -7,7 +7,7 @@ import { element, say } from "./dom.js";
  * @template Request
  * @typedef {object} Server
  * @property {(request: Request) => void} send Sends the whole state.
- * @property {() => void} askAgain Repeats the latest request after a moment.
+ * @property {(request?: Request) => void} askAgain Sends a request, or else the latest, after a moment.
  * @property {(page: string) => void} go Opens another page.
  * @property {(name: string, value: unknown) => void} keep Keeps state for the life of this tab.
  * @property {(name: string) => any} recall What was kept, or null.
@@ -43,7 +43,7 @@ async function start(root, { where, handover }) {
   /** @type {Server<unknown>} */
   const server = {
     send: (request) => root.channel.send(request),
-    askAgain: () => root.channel.askAgain(),
+    askAgain: (request) => root.channel.askAgain(request),
     go: (page) => root.channel.go(page),
     keep: (name, value) => sessionStorage.setItem(`dsa ${version} ${name}`, JSON.stringify(value)),
     recall: (name) => JSON.parse(sessionStorage.getItem(`dsa ${version} ${name}`) ?? "null"),

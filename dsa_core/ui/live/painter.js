@@ -30,7 +30,7 @@ export function paint(canvas, layout, traces) {
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.lineJoin = "round";
   const toX = scale(layout.xaxis, margin.l, width - margin.r);
-  for (const trace of traces) {
+  for (const [number, trace] of traces.entries()) {
     const toY = scale(layout[`yaxis${trace.yaxis?.slice(1) ?? ""}`], height - margin.b, margin.t);
     const [xs, ys] = [decode(trace.x), decode(trace.y)];
     const points = Array.from(ys, (y, i) => [toX(xs[i]), toY(y)]);
@@ -41,11 +41,25 @@ export function paint(canvas, layout, traces) {
     if (trace.mode.includes("lines")) paintLine(pen, points, trace, toY(0));
     if (trace.mode.includes("markers")) paintMarkers(pen, points, trace.marker);
     pen.restore();
+    if (trace.meta?.label) paintValues(pen, points, ys, trace.meta, 10 + 13 * number, layout);
+  }
+}
+
+// A row of percentages in the top margin, each over its point, as many as fit.
+function paintValues(pen, points, shares, { label, colour }, y, { font, margin, yaxis }) {
+  Object.assign(pen, { font: `10.5px ${font.family}`, fillStyle: colour, textAlign: "right" });
+  pen.fillText(label, margin.l - 4, y);
+  pen.textAlign = "center";
+  const decimals = Math.max(1, Math.ceil(-Math.log10(yaxis.range[1] * 2)));
+  const every = Math.ceil((17 + 5.5 * decimals) / ((points[1]?.[0] ?? Infinity) - (points[0]?.[0] ?? 0))) || 1;
+  for (let i = Math.floor((every - 1) / 2); i < shares.length - (every - 1) / 2; i += every) {
+    if (Number.isFinite(shares[i])) pen.fillText((100 * shares[i]).toFixed(decimals), points[i][0], y);
   }
 }
 
 function paintLine(pen, points, { line, fillcolor }, zero) {
   pen.beginPath();
+  /** @type {number[] | null} */
   let before = null;
   for (const [x, y] of points) {
     if (!Number.isFinite(y)) {

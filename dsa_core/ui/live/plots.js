@@ -13,7 +13,12 @@ const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false,
 export class Plot {
   // `ready` runs after the first drawing, once the element has Plotly's events.
   constructor(element, ready = () => {}) {
-    Object.assign(this, { element, ready });
+    this.element = element;
+    this.ready = ready;
+    /** @type {any} */
+    this.figure = null;
+    /** @type {number | null} */
+    this.frame = null;
     new ResizeObserver(() => this.restyle()).observe(element);
     // base.css gives plots a colour transition, which fires when the theme changes.
     element.addEventListener("transitionend", ({ target }) => target === element && this.restyle());
@@ -48,7 +53,8 @@ export class Plot {
     const { data, layout, config, moving = [] } = this.figure;
     const traces = [...data, ...moving.map((trace) => ({ ...trace, opacity: 0 }))];
     // Plotly writes into what it is given.
-    window.Plotly.react(this.element, ...structuredClone([traces, { ...layout, ...this.style }]), { ...CONFIG, ...config });
+    const copy = structuredClone({ traces, layout: { ...layout, ...this.style } });
+    /** @type {any} */ (window).Plotly.react(this.element, copy.traces, copy.layout, { ...CONFIG, ...config });
     this.behind = false;
     if (this.canvas) return;
     this.canvas = this.element.insertBefore(document.createElement("canvas"), this.element.firstChild);

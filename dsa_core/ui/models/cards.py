@@ -1,12 +1,16 @@
 """Each model's card."""
 
+from functools import partial
+from typing import Any
+
 import pandas as pd
 import streamlit as st
+from pandas.io.formats.style import Styler
 
 from dsa_core.alarms.policy import Policy
 from dsa_core.models.card import Card, Data
 from dsa_core.models.predictor import PREDICTORS
-from dsa_core.reporting.metrics import described, policy_in_words
+from dsa_core.reporting.metrics import described, label_of, policy_in_words, shown
 from dsa_core.support.numerals import DASH
 from dsa_core.support.stores import MODELS
 from dsa_core.ui.models import charts
@@ -28,26 +32,24 @@ def show_cards() -> None:
     known = MODELS.known()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Model", list(known), width=320)
-        if (overview := st.popover("Compare all models", on_change="rerun")).open:
-            overview.dataframe(_overview(), hide_index=True, width=960, height="content")
+        if (compared := st.popover("Compare all models", on_change="rerun")).open:
+            compared.dataframe(overview(), hide_index=True, width=960, height="content")
     if name:
         _show_card(Card.of(known[name]))
 
 
-def _overview() -> pd.DataFrame:
-    rows = []
+def overview() -> Styler:
+    """Numbers stay numbers, so that a click on a header sorts them as such."""
+    rows: list[dict[str, object]] = []
     cards = MODELS.described(Card.of)
     for name in MODELS.known():
         if not (card := cards.get(name)):
             rows.append({"Model": name, "Test stays of": "its card cannot be read"})
-            continue
-        for data in card.data:
-            shown = described(data.test or {}, card.task.horizon_hours)
-            values = {
-                figure.label: figure.value for figure in shown if figure.name in _HEADLINES[:4]
-            }
+        for data in card.data if card else ():
+            values = {label_of(metric): (data.test or {}).get(metric) for metric in _HEADLINES[:4]}
             rows.append({"Model": name, "Test stays of": data.source} | values)
-    return pd.DataFrame(rows).fillna(DASH)
+    formats: dict[Any, Any] = {label_of(name): partial(shown, name) for name in _HEADLINES[:4]}
+    return pd.DataFrame(rows).style.format(formats, na_rep=DASH)
 
 
 def _show_card(card: Card) -> None:
@@ -100,12 +102,12 @@ def _show_test(card: Card, data: Data) -> None:
     if not data.test:
         st.caption("This cohort has no test stays.")
         return
-    shown = {figure.name: figure for figure in described(data.test, card.task.horizon_hours)}
+    metrics = {each.name: each for each in described(data.test, card.task.horizon_hours)}
     with st.container(horizontal=True, key="tiles"):
-        for name in filter(shown.__contains__, _HEADLINES):
+        for name in filter(metrics.__contains__, _HEADLINES):
             with st.container(border=True, gap=None):
-                st.metric(shown[name].label, shown[name].value, help=shown[name].meaning)
-                st.caption(plain(shown[name].detail))
+                st.metric(metrics[name].label, metrics[name].value, help=metrics[name].meaning)
+                st.caption(plain(metrics[name].detail))
     policy = policy_in_words(Policy(**data.test["policy"]))
     basis = (
         f"{data.test['stays']:,} test stays of {data.source}, under the policy tuned on "

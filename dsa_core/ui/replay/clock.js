@@ -1,7 +1,16 @@
 // Play, pause and scrub. The clock runs in the browser, and tells Python only where it stopped.
 export class Clock {
   constructor(root, parts, moved, rested) {
-    Object.assign(this, { parts, moved, rested, step: 0, frame: null });
+    this.parts = parts;
+    this.moved = moved;
+    this.rested = rested;
+    // The cursor's step, the same with its fraction, and the stay's last step.
+    this.step = this.place = this.last = 0;
+    this.stepHours = 1;
+    // The animation frame that is awaited, or 0 while paused.
+    this.frame = 0;
+    // Plotly keeps a click from moving the focus, which would leave the arrow keys with another control.
+    root.addEventListener("pointerdown", ({ target }) => target.closest(".plot") && parts.scrub.focus({ preventScroll: true }), true);
     parts.play.onclick = () => this.toggle();
     parts.scrub.oninput = () => this.moveTo(+parts.scrub.value);
     parts.scrub.onchange = rested;
@@ -35,7 +44,7 @@ export class Clock {
   }
 
   toggle() {
-    if (this.frame === null) return this.play();
+    if (!this.frame) return this.play();
     this.stop();
     this.rested();
   }
@@ -43,6 +52,7 @@ export class Clock {
   play() {
     if (this.step === this.last) this.moveTo(0);
     this.parts.play.textContent = "Pause";
+    /** @type {number | null} */
     let before = null;
     const tick = (now) => {
       if (!this.parts.play.isConnected) return;
@@ -60,7 +70,7 @@ export class Clock {
 
   stop() {
     cancelAnimationFrame(this.frame);
-    this.frame = null;
+    this.frame = 0;
     this.parts.play.textContent = "Play";
   }
 }

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dsa_core.support.errors import InputError
-from dsa_core.ui.icu.view import View
+from dsa_core.ui.icu.visit import Visit
 from dsa_core.ui.live import Message
+from dsa_core.ui.replay.messages import Drivers
 from dsa_core.ui.replay.stay import Stay
 from dsa_core.workbench.attribution import METHOD, drivers
 from dsa_core.workbench.edits import edits_in_words
@@ -17,7 +17,7 @@ _DRIVERS = 8
 
 
 @dataclass(frozen=True)
-class Edit:
+class EditedStay:
     result: WhatIf
     # The stay as edited, in a review of its own.
     stay: Stay
@@ -42,23 +42,21 @@ class Edit:
         return said.tolist()
 
 
-def current_edit(view: View, stay: Stay) -> tuple[Edit | None, str]:
-    """The view's edit of this stay, or why it cannot be made."""
-    if not (wanted := view.edit):
+def current_edit(visit: Visit, stay: Stay) -> tuple[EditedStay | None, str]:
+    """The state's edit of this stay, or why it cannot be made."""
+    if not (wanted := visit.state.edit):
         return None, ""
 
-    def work() -> tuple[Edit | None, str]:
-        try:
-            result = what_if(stay.review, stay.id, wanted["hours"], wanted["text"])
-        except InputError as error:
-            return None, str(error)
+    def work(_: object) -> EditedStay:
+        result = what_if(stay.review, stay.id, wanted.hours or 0, wanted.text)
         alone = replace(stay.review, cohort=result.stay, forecast=result.edited)
-        return Edit(result, Stay(alone, 0, first_row=result.row)), ""
+        return EditedStay(result, Stay(alone, 0, first_row=result.row))
 
-    return view.remember("edit", (stay.review.token, stay.id, wanted), work)
+    outcome = visit.jobs["edit"].run((stay.id, wanted), work, patience=None)
+    return outcome.get("result"), outcome.get("problem", "")
 
 
-def explanation(view: View, stay: Stay, hours: float) -> Message:
+def explanation(visit: Visit, stay: Stay, hours: float) -> Drivers:
     def work(_: object) -> Message:
         result = drivers(stay.review, stay.id, hours)
         table, sizes = (
@@ -81,5 +79,4 @@ def explanation(view: View, stay: Stay, hours: float) -> Message:
             ],
         }
 
-    found = view.jobs["drivers"].run((stay.review.token, stay.id, hours), work)
-    return found | {"stay": stay.id, "hours": hours}
+    return {**visit.jobs["drivers"].run((stay.id, hours), work), "stay": stay.id, "hours": hours}

@@ -1,34 +1,53 @@
 // The bar of questions about one patient: the what-if's box, and the measurements behind the risk.
 import { element, fill, say } from "../live/dom.js";
 
+/** @import { IcuPage } from "../icu/page.js" */
+/** @import { DrawnEdit, Drivers, Request } from "./messages" */
+
 export class PatientBar {
-  constructor(root, parts, request, ask) {
-    Object.assign(this, { root, parts, request });
+  /** @param {IcuPage<Request>} page */
+  constructor(page) {
+    const { parts, state, own } = page;
+    this.page = page;
+    this.parts = parts;
+    this.text = "";
     parts.whatIf.onsubmit = (event) => {
       event.preventDefault();
-      const text = parts.edits.value.trim();
-      ask({ edit: text ? { text, hours: request.hours } : null, drivers: this.toggle(false) });
+      const text = (this.text = parts.edits.value.trim());
+      this.explain(false);
+      page.ask({ edit: text ? { text, hours: state.hours } : null });
     };
     parts.clearEdit.onclick = () => {
       parts.edits.value = "";
-      ask({ edit: null });
+      page.ask({ edit: null });
     };
-    parts.explain.onclick = () => ask({ drivers: this.toggle(!request.drivers) });
+    parts.explain.onclick = () => {
+      this.explain(!own.drivers);
+      page.ask();
+    };
   }
 
-  toggle(open) {
-    this.parts.explain.ariaPressed = open;
-    return this.root.classList.toggle("explaining", open);
+  // Fills the box when the state's edit has changed, and otherwise leaves what is being typed.
+  showText() {
+    const text = this.page.state.edit?.text ?? "";
+    if (text !== this.text) this.text = this.parts.edits.value = text;
   }
 
+  explain(open) {
+    this.page.own.drivers = this.parts.explain.ariaPressed = open;
+    this.page.root.classList.toggle("explaining", open);
+  }
+
+  /** @param {DrawnEdit} edit */
   showEdit({ summary, problem }) {
     const { parts } = this;
-    this.root.classList.toggle("editing", Boolean(summary));
-    parts.editNote.textContent = parts.editNote.title = summary ?? problem;
+    this.page.root.classList.toggle("editing", Boolean(summary));
+    say(parts.editNote, summary ?? problem);
     parts.editNote.classList.toggle("refused", Boolean(problem));
     parts.clearEdit.hidden = !summary && !problem;
   }
 
+  /** @param {Drivers} drivers */
   showDrivers(drivers) {
     const { parts } = this;
     const { result, problem } = drivers;
@@ -44,7 +63,7 @@ export class PatientBar {
 
   // Drivers belong to one moment, and fade when the cursor leaves it.
   markStale() {
-    const { stay, hours } = this.request;
+    const { stay, hours } = this.page.state;
     this.parts.drivers.ariaBusy = this.shown?.stay !== stay || this.shown?.hours !== hours;
   }
 }

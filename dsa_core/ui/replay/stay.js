@@ -1,30 +1,47 @@
 // The charts of one stay: along its time, and at the cursor.
-import { say } from "../live/dom.js";
+import { element, say } from "../live/dom.js";
 import { Plot, decode } from "../live/plots.js";
 
 const short = (value) => +value.toPrecision(3);
-const decodeAll = (arrays) => Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, decode(array)]));
+const decodeAll = (arrays) => Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, array && decode(array)]));
+
+/** @import { DrawnAlarms, DrawnEdit, DrawnStay, Setup } from "./messages" */
 
 export class StayCharts {
+  /** @type {Setup} */ setup = { statuses: {}, variables: [] };
+  /** @type {DrawnStay} */ stay = /** @type {any} */ (null);
+  /** @type {DrawnAlarms} */ alarms = /** @type {any} */ (null);
+  /** @type {(DrawnEdit & { curves: any }) | null} */ edit = null;
+  /** @type {number[]} */ hours = [];
+  // The arrays of the stay and of its alarms, decoded.
+  /** @type {any} */ recorded = null;
+  /** @type {Record<string, any>} */ byStep = {};
+
   constructor(parts, jump, chooseSignals) {
-    Object.assign(this, { parts, chooseSignals, step: 0, zoom: null });
+    this.parts = parts;
+    this.chooseSignals = chooseSignals;
+    this.step = 0;
+    /** @type {number[] | null} */
+    this.zoom = null;
     this.hazardPlot = new Plot(parts.hazardPlot);
     this.riskPlot = new Plot(parts.riskPlot);
-    [this.signalsPlot, this.alarmsPlot] = [parts.signalsPlot, parts.alarmsPlot].map((element) => {
-      element.onclick = ({ clientX }) => {
+    const along = (chart) => {
+      chart.onclick = ({ clientX }) => {
         const { left, width } = parts.future.getBoundingClientRect();
         const [from, to] = this.range;
-        if (!element.dragged) jump(this.stepAt(from + ((clientX - left) / width) * (to - from)));
+        if (!chart.dragged) jump(this.stepAt(from + ((clientX - left) / width) * (to - from)));
       };
-      element.addEventListener("pointerdown", () => (element.dragged = false));
-      return new Plot(element, () => {
-        element.on("plotly_doubleclick", () => this.zoomTo(null));
-        element.on("plotly_relayout", (change) => {
-          element.dragged = true;
-          if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) this.zoomTo([...element.layout.xaxis.range]);
+      chart.addEventListener("pointerdown", () => (chart.dragged = false));
+      return new Plot(chart, () => {
+        chart.on("plotly_doubleclick", () => this.zoomTo(null));
+        chart.on("plotly_relayout", (change) => {
+          chart.dragged = true;
+          if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) this.zoomTo([...chart.layout.xaxis.range]);
         });
       });
-    });
+    };
+    this.signalsPlot = along(parts.signalsPlot);
+    this.alarmsPlot = along(parts.alarmsPlot);
     parts.unzoom.onclick = () => this.zoomTo(null);
   }
 
@@ -32,19 +49,25 @@ export class StayCharts {
     return this.zoom ?? this.stay.signalsFigure.layout.xaxis.range;
   }
 
-  setUp({ statuses, variables }) {
-    Object.assign(this, { statuses, variables });
+  /** @param {Setup} setup */
+  setUp(setup) {
+    this.setup = setup;
   }
 
+  /** @param {DrawnStay} stay @param {DrawnAlarms} alarms @param {boolean | undefined} keepZoom */
   showStay(stay, alarms, keepZoom) {
-    Object.assign(this, { stay, id: stay.id, step: 0, zoom: keepZoom ? this.zoom : null });
-    Object.assign(this, { hours: decode(stay.hours), recorded: { row: 0, curves: decodeAll(stay.curves) } });
+    this.stay = stay;
+    this.step = 0;
+    if (!keepZoom) this.zoom = null;
+    this.hours = decode(stay.hours);
+    this.recorded = { row: 0, curves: decodeAll(stay.curves) };
     this.parts.heatTop.textContent = stay.heatTop;
     this.parts.signals.replaceChildren(...stay.signals.map(({ name }) => this.signalLabel(name)));
     this.showAlarms(alarms);
     this.zoomTo(this.zoom);
   }
 
+  /** @param {DrawnEdit} edit */
   takeEdit(edit) {
     this.edit = edit.summary ? { ...edit, curves: decodeAll(edit.curves) } : null;
   }
@@ -55,19 +78,20 @@ export class StayCharts {
   }
 
   signalLabel(name) {
-    const label = Object.assign(document.createElement("div"), { className: "signal" });
+    const label = element("div", { className: "signal" });
     label.innerHTML = '<select aria-label="Signal"></select><span class="muted"></span>';
     const select = label.firstChild;
-    select.append(...this.variables.map(([value, text]) => new Option(text, value, false, value === name)));
+    select.append(...this.setup.variables.map(([value, text]) => new Option(text, value, false, value === name)));
     select.onchange = () => this.chooseSignals([...this.parts.signals.querySelectorAll("select")].map(({ value }) => value));
     return label;
   }
 
+  /** @param {DrawnAlarms} alarms */
   showAlarms(alarms) {
     this.alarms = alarms;
-    for (const name of ["status", "score", "weights", "triggers"]) this[name] = decode(alarms[name]);
-    this.editedStatus = alarms.editedStatus && decode(alarms.editedStatus);
-    for (const trace of alarms.figure.moving) {
+    const { figure, status, editedStatus, score, weights, triggers } = alarms;
+    this.byStep = decodeAll({ status, editedStatus, score, weights, triggers });
+    for (const trace of figure.moving) {
       trace.hovertext = trace.meta?.rows.map((row) => this.stay.outlooks[row].join("<br>"));
     }
     this.showAlong(this.alarmsPlot, alarms.figure);
@@ -75,7 +99,8 @@ export class StayCharts {
   }
 
   // The zoom lives here and not in Plotly, because two charts and the veil share it.
-  showAlong(plot, { layout, ...traces }) {
+  showAlong(plot, figure) {
+    const { layout, ...traces } = figure;
     plot.show({ ...traces, layout: { ...layout, xaxis: { ...layout.xaxis, range: [...this.range] } }, config: { doubleClick: false } });
   }
 
@@ -94,7 +119,7 @@ export class StayCharts {
   }
 
   nextAlarm() {
-    const alarms = [...this.status.keys()].filter((step) => this.statuses[this.status[step]][1] === "alarm");
+    const alarms = [...this.byStep.status.keys()].filter((step) => this.setup.statuses[this.byStep.status[step]][1] === "alarm");
     return alarms.find((step) => step > this.step) ?? alarms[0] ?? this.step;
   }
 
@@ -105,8 +130,11 @@ export class StayCharts {
     if (now < from || now > to) this.zoomTo([now - (to - from) * 0.1, now + (to - from) * 0.9]);
     this.placeVeil();
     parts.clock.textContent = parts.scrub.ariaValueText = `${+now.toFixed(2)} h`;
-    stay.signals.forEach(({ readings }, row) => (parts.signals.children[row].lastChild.textContent = readings[step]));
-    this.fill(this.hazardPlot, (this.edit ?? stay).hazardFigure, ({ hazard, pmf }) => [hazard, pmf]);
+    for (const [row, { readings }] of stay.signals.entries()) parts.signals.children[row].lastChild.textContent = readings[step];
+    const figure = this.edit?.hazardFigure ?? stay.hazardFigure;
+    const top = Math.max(...[this.recorded, this.edit].map((each) => each?.curves.top?.[step - each.row] ?? 0));
+    const layout = { ...figure.layout, yaxis: { ...figure.layout.yaxis, range: [0, top] } };
+    this.fill(this.hazardPlot, { ...figure, layout }, ({ hazard, pmf }) => [hazard, pmf]);
     this.showRisk();
   }
 
@@ -118,19 +146,19 @@ export class StayCharts {
 
   showRisk() {
     const { parts, step } = this;
-    this.fill(this.riskPlot, this.alarms.riskFigure, ({ risk }) => [risk, risk.map((value, k) => value * this.weights[k] || NaN)]);
-    const edited = this.edit?.outlooks[step];
-    const [status, kind] = edited ? this.statuses[this.editedStatus[step]] : [];
+    this.fill(this.riskPlot, this.alarms.riskFigure, ({ risk }) => [risk, risk.map((value, k) => value * this.byStep.weights[k] || NaN)]);
+    const edited = this.edit?.outlooks?.[step];
+    const [status, kind] = edited ? this.setup.statuses[this.byStep.editedStatus[step]] : [];
     say(parts.edited, edited && (kind === "event" ? `${edited}.` : `${edited}. ${status}.`));
-    [parts.status.textContent, parts.status.className] = this.statuses[this.status[step]];
+    [parts.status.textContent, parts.status.className] = this.setup.statuses[this.byStep.status[step]];
     [parts.risk.textContent, parts.timing.textContent] = this.stay.outlooks[step];
-    const trigger = this.triggers[step] ? `, triggering horizon ${short(this.triggers[step])} h` : "";
-    parts.score.textContent = Number.isNaN(this.score[step]) ? "" : `Score ${short(this.score[step])}${trigger}`;
+    const trigger = this.byStep.triggers[step] ? `, triggering horizon ${short(this.byStep.triggers[step])} h` : "";
+    parts.score.textContent = Number.isNaN(this.byStep.score[step]) ? "" : `Score ${short(this.byStep.score[step])}${trigger}`;
   }
 
   // The curves of the recorded or the edited stay, which begin at its `row`.
   atCursor({ row, curves }) {
-    const [horizon, at] = [this.weights.length, this.step - row];
+    const [horizon, at] = [this.byStep.weights.length, this.step - row];
     const slice = (curve) => (at < 0 ? new Float32Array() : curve.slice(at * horizon, (at + 1) * horizon));
     return Object.fromEntries(Object.entries(curves).map(([name, curve]) => [name, slice(curve)]));
   }

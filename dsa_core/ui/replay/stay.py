@@ -7,15 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Alarms
-from dsa_core.curves import time_quantile
+from dsa_core.curves import pmf_of, time_quantile
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.variables import unit_of
 from dsa_core.reporting.metrics import reading_in_words
 from dsa_core.support.numerals import percent
-from dsa_core.timeline import Floats
+from dsa_core.timeline import SAME_TIME_HOURS, Floats
 from dsa_core.workbench.review import Review
+
+_TIMING = (
+    "If it comes, the median time is {1:g} h (middle half {0:g} to {2:g} h). "
+    "The PMF peaks at {3:g} h."
+)
 
 
 class Trace(NamedTuple):
@@ -120,19 +126,31 @@ class Stay:
         task = self.review.cohort.task
         within = f"{task.event} within {task.horizon_hours:g} h"
 
-        def outlook(risk: float, early: float, median: float, late: float) -> tuple[str, str]:
+        def outlook(risk: float, *hours: float) -> tuple[str, str]:
             if math.isnan(risk):
                 return "No forecast", "The next event is forecast once this one has ended."
             if not self.review.model.card.gives_risk:
                 return f"Score {risk:.3g} for {within}", "This model's score is not a probability."
-            timing = (
-                f"If it comes, most likely in about {round(median, 1):g} h (half of the time in "
-                f"{round(early, 1):g} to {round(late, 1):g} h)"
-            )
+            timing = _TIMING.format(*(round(each, 1) for each in hours))
             return f"{percent(risk)} risk of {within}", "" if self.single_score else timing
 
-        quartiles = (
-            (time_quantile(self.risk, share) * self.step_hours).tolist()
-            for share in (0.25, 0.5, 0.75)
-        )
-        return list(map(outlook, self.risk[-1].tolist(), *quartiles))
+        horizons = [time_quantile(self.risk, share) for share in (0.25, 0.5, 0.75)]
+        horizons.append(pmf_of(self.risk).argmax(axis=0) + 1)
+        hours = ((each * self.step_hours).tolist() for each in horizons)
+        return list(map(outlook, self.risk[-1].tolist(), *hours))
+
+    def opening_row(self, policy: Policy, raised: Alarms) -> int:
+        """Before its first missed event, or at its first true alarm, or at its highest score."""
+        windows, score = self.review.forecast.windows, self.trace(policy, raised).score
+        own = windows.onsets[0] == self.index
+        onsets, leads = windows.onsets[1][own], raised.lead_by_event[own]
+        wanted = windows.scored[self.steps]
+        if (leads == 0).any():
+            warning = windows.warning[self.steps]
+            onset = self.hours + warning * self.step_hours
+            wanted = (warning > 0) & np.isclose(
+                onset, onsets[leads == 0][0], rtol=0, atol=SAME_TIME_HOURS
+            )
+        elif len(leads):
+            return int(np.argmax(raised.state[self.steps] == kernels.TRUE_ALARM))
+        return int(np.argmax(np.where(wanted, score, -np.inf)))

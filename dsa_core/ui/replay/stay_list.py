@@ -4,13 +4,13 @@ import numpy as np
 
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.support.numerals import counted
-from dsa_core.ui.live import Message
+from dsa_core.ui.replay.messages import Group
 from dsa_core.workbench.review import Review
 
 _LISTED_A_GROUP = 150
 
 
-def stay_groups(review: Review, raised: Alarms, current: int, search: str) -> list[Message]:
+def stay_groups(review: Review, raised: Alarms, current: int, search: str) -> list[Group]:
     """Long groups are cut short. The search finds any stay, and the current one is listed."""
     events, ids = review.forecast.windows.events_by_stay, review.cohort.stays["stay_id"]
     groups = {
@@ -21,7 +21,7 @@ def stay_groups(review: Review, raised: Alarms, current: int, search: str) -> li
         "Quiet": (events == 0) & (raised.alarms == 0),
     }
     wanted = ids.str.lower().str.contains(search.strip().lower(), regex=False).to_numpy()
-    listing = []
+    listing: list[Group] = []
     for name, members in groups.items():
         found = np.flatnonzero(members & wanted)
         shown = np.union1d(found[:_LISTED_A_GROUP], [current][: int(members[current])]).astype(int)
@@ -40,7 +40,7 @@ def _outcome(review: Review, raised: Alarms, stay: int) -> str:
         return counted(raised.alarms[stay], "alarm")
     parts = []
     if events := review.forecast.windows.events_by_stay[stay]:
-        parts.append(f"caught {raised.caught[stay]} of {counted(events, 'event')}")
+        parts.append(f"caught {raised.caught[stay]} of {events}")
     elif stay in review.cohort.timeline.events.stay:
         parts.append("event not counted")
     if false_alarms := raised.alarms[stay] - raised.true_alarms[stay]:
@@ -49,8 +49,10 @@ def _outcome(review: Review, raised: Alarms, stay: int) -> str:
 
 
 def opening_stay(review: Review, raised: Alarms) -> int:
-    """A stay with an event, a caught one if there is any, that is easy to read: it has few events,
-    lasts some three days, and its first alarm comes after the first of them."""
+    """A stay that is easy to read, with a caught event if any stay has one.
+
+    It has few events, lasts about three days, and has no alarm for about a day.
+    """
     timeline, events = review.cohort.timeline, review.forecast.windows.events_by_stay
     alarmed = np.flatnonzero(raised.state)
     stay, first = np.unique(

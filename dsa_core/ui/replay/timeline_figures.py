@@ -13,7 +13,7 @@ from dsa_core.ui.replay.stay import Stay, Trace
 from dsa_core.ui.style import ACCENT, EVENT, NEUTRAL, SECOND, axis, faded, layout
 
 # The heat map is as tall as this many signals. view.css gives the labels the same shares.
-HEAT_MAP_ROWS = 1.7
+HEAT_MAP_ROWS = 1.4
 _MARGIN = {"l": 44, "r": 6, "t": 0, "b": 0}
 _GAP = 0.09
 _SPARSE = 0.4
@@ -31,7 +31,7 @@ _UNJUDGED = 2.5, {"symbol": "diamond", "size": 7, "color": ACCENT}
 def signals_figure(stay: Stay, signals: Sequence[str]) -> Message:
     """A row for each measured signal, and under them the hazard by horizon."""
     rows = len(signals) + HEAT_MAP_ROWS * (not stay.single_score) or 1
-    rule = stay.review.cohort.task.rule
+    rule = stay.review.cohort.task.rule or stay.review.cohort.task.implied_by
     limits = {criterion.variable: criterion.limit for criterion in rule.criteria} if rule else {}
     data, axes = [_bands(stay.events, faded(EVENT, 0.22))], {}
     for row, name in enumerate(signals):

@@ -1,62 +1,44 @@
 """Answer the policy page's requests."""
 
-import streamlit as st
-
-from dsa_core.alarms.counts import WARD_METRICS, Counts, Unit
-from dsa_core.alarms.scoring import Alarms
-from dsa_core.reporting.metrics import described, ward_basis_in_words
-from dsa_core.support.stores import ROOT
-from dsa_core.ui.icu.panel import answer_panel, number
-from dsa_core.ui.icu.view import View
-from dsa_core.ui.live import Message
+from dsa_core.alarms.counts import WARD_METRICS, Unit
+from dsa_core.reporting.metrics import ward_basis_in_words
+from dsa_core.support.errors import InputError
+from dsa_core.ui.icu.messages import Tile
+from dsa_core.ui.icu.panel import tiles
+from dsa_core.ui.icu.typed import unit_of
+from dsa_core.ui.icu.visit import Visit
 from dsa_core.ui.workbench.files import download, upload
+from dsa_core.ui.workbench.messages import Answer, Request
 from dsa_core.ui.workbench.tabs import TABS, Tabs
-from dsa_core.workbench.review import Review
 
 
-def answer(review: Review, view: View, request: Message | None) -> Message:
-    asked, policy, raised, reply = answer_panel(review, view, request)
-    view.desk = asked.get("desk", view.desk)
-    if moment := asked.get("open"):
-        view.stay, view.hours, view.edit = moment["stay"], moment["hours"], None
-        st.switch_page(ROOT / "pages" / "early_warning.py")
-    if view.desk.get("tab") not in TABS:
-        view.desk["tab"] = TABS[0]
-    tab = view.desk["tab"]
-    reply |= {
-        "unitProblem": _adopt_unit(view, asked["unit"]) if asked else "",
-        "workload": _workload(review, raised, view.unit),
-        "tab": tab,
-        "content": Tabs(review, view, policy, view.unit, view.desk).answer(tab, asked),
-    }
-    if not asked:
-        windows = review.forecast.windows
-        reply["setup"] = {
-            "desk": view.desk,
-            "unit": {"beds": f"{view.unit.beds}", "occupancy": f"{100 * view.unit.occupancy:g}"},
-            "basis": ward_basis_in_words(windows.scored_days, windows.bed_days),
-        }
-    if wanted := asked.get("download"):
-        reply["download"] = wanted | download(review, policy, wanted["ending"])
-    if file := asked.get("upload"):
-        reply["upload"] = {"at": file["at"]} | upload(review, file["name"], file["text"])
-    if not asked.get("dragging"):
-        reply["query"] = view.query(tab=tab)
+def answer(visit: Visit, request: Request) -> Answer:
+    review, state, windows = visit.review, visit.state, visit.review.forecast.windows
+    if state.tab not in TABS:
+        state.tab = TABS[0]
+    if state.pinned and state.pinned.get("model_identity") != review.model.identity:
+        state.pinned = None
+    reply: Answer = {"unitProblem": "", "workload": [], "tab": state.tab, "content": None}
+    try:
+        unit = unit_of(state.beds, state.occupancy)
+    except InputError as error:
+        reply["unitProblem"] = str(error)
+    else:
+        reply["workload"] = _workload(visit, unit)
+        reply["content"] = Tabs(visit, unit).answer(request.drawnSearch)
+    if visit.fresh:
+        reply["basis"] = ward_basis_in_words(windows.scored_days, windows.bed_days)
+    if request.download:
+        reply["download"] = download(review, visit.policy, request.download)
+    if request.upload:
+        reply["upload"] = upload(review, request.upload)
+    if not visit.dragging:
+        reply["query"] = visit.query(tab=state.tab)
     return reply
 
 
-def _adopt_unit(view: View, typed: Message) -> str:
-    try:
-        beds, share = number(typed["beds"], "Beds"), number(typed["occupancy"], "Occupancy", 100)
-        view.unit = Unit.model_validate({"beds": beds, "occupancy": round(share, 9)})
-    except ValueError:
-        return "Give 1 to 10,000 beds, and an occupancy above 0 and up to 100%."
-    return ""
-
-
-def _workload(review: Review, raised: Alarms, unit: Unit) -> list[Message]:
-    values = Counts.by_stay(review.forecast.windows, raised).summary(unit)
-    if not (labelled := review.cohort.labelled):
+def _workload(visit: Visit, unit: Unit) -> list[Tile]:
+    values = visit.review.forecast.counts(visit.policy, visit.raised).summary(unit)
+    if not visit.review.cohort.labelled:
         values |= dict.fromkeys(WARD_METRICS[1:])
-    shown = described(values, review.cohort.task.horizon_hours, "" if labelled else "no labels")
-    return [figure._asdict() for figure in shown if figure.name in WARD_METRICS]
+    return [tile for tile in tiles(visit.review, values) if tile["name"] in WARD_METRICS]

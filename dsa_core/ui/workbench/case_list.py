@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dsa_core.alarms.policy import Policy
+from dsa_core.ui.icu.messages import Cases
 from dsa_core.ui.live import Message
 from dsa_core.workbench.cases import LISTS
 from dsa_core.workbench.review import Review
@@ -30,13 +31,16 @@ _FIRST_SORT = {"missed-events": "top_score", "false-alarm-stays": "false_alarms"
 _PAGE = 100
 
 
-def case_list(review: Review, policy: Policy, wanted: Message) -> Message:
+def case_list(review: Review, policy: Policy, wanted: Cases) -> Message:
     """The whole list is sorted, and `pages` of it are sent."""
-    kind = wanted.get("kind", "missed-events")
+    kind = wanted.kind
     frames = {name: LISTS[name](review, policy) for name in _COLUMNS}
-    sort, descending = wanted.get("sort", _FIRST_SORT[kind]), wanted.get("descending", True)
+    sort, descending = (
+        wanted.sort if wanted.sort in _COLUMNS[kind] else _FIRST_SORT[kind],
+        wanted.descending,
+    )
     ordered = frames[kind].sort_values(sort, ascending=not descending, kind="stable")
-    rows: list[Any] = ordered.head(_PAGE * wanted.get("pages", 1)).to_dict("records")
+    rows: list[Any] = ordered.head(_PAGE * wanted.pages).to_dict("records")
     return {
         "kind": kind,
         "counts": {name: f"{len(frame):,}" for name, frame in frames.items()},

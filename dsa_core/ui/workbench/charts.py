@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dsa_core.alarms.counts import Counts, Unit
+from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.reporting.metrics import label_of, policy_in_words, shown
@@ -22,7 +22,7 @@ def trade_off_traces(forecast: Forecast, policy: Policy, unit: Unit, colour: str
     curve, windows = forecast.curve(policy), forecast.windows
     drawn = thinned(len(curve.alarms))
     load = unit.per_shift(curve.alarms[drawn], windows.bed_days)
-    rates = Counts.by_stay(windows, forecast.alarms(policy)).total().rates(unit)
+    rates = forecast.counts(policy).total().rates(unit)
     at = "at %{x:.3~g} alarms a shift<extra></extra>"
     return [
         _line(load, curve.precision[drawn], NEUTRAL, f"%{{y:.0%}} of alarms true {at}", width=1.5),
@@ -73,11 +73,11 @@ class Map:
         merit, met = (
             np.array([[c[name] for c in row] for row in grid]) for name in ("merit", "met")
         )
-        objective = self.tuning.limits.objective
+        objective = self.tuning.origin.limits.objective
         text = [
             [
                 f"{label_of(objective)}: {shown(objective, cell['merit'])}"
-                + ", with the limit not met" * (not cell["met"])
+                + ("" if cell["met"] else ", with the limit not met")
                 + f"<br>{policy_in_words(policy).replace(', ', '<br>')}"
                 for cell, policy in zip(*rows, strict=True)
             ]
@@ -110,12 +110,19 @@ class Map:
             xaxis=_cell_axis("← concave        γ, per hour        convex →", self.gammas, 4),
             yaxis=_cell_axis("h_max, hours", self.h_maxes, 2),
         )
-        settings = [[policy.settings() for policy in row] for row in policies]
-        return {"data": data, "layout": figure, "policies": settings}
+        # A cell's origin is the search's, with these fields changed.
+        cells = [
+            [
+                {"settings": p.settings(), "met": c["met"], "best": p == self.tuning.search.policy}
+                for c, p in zip(*rows, strict=True)
+            ]
+            for rows in zip(grid, policies, strict=True)
+        ]
+        return {"data": data, "layout": figure, "cells": cells}
 
     def marks(self, policy: Policy) -> list[Message]:
         """Where the best policy lies, and where the sliders stand."""
-        best, now = (self._place(each) for each in (self.tuning.policy, policy))
+        best, now = (self._place(each) for each in (self.tuning.search.policy, policy))
         ring = {"symbol": "circle", "size": 15, "line": {"color": SECOND, "width": 2.5}}
         diamond = {
             "symbol": "diamond",

@@ -10,9 +10,20 @@ function save({ name, text }) {
   setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
+/** @import { IcuPage } from "../icu/page.js" */
+/** @import { Answer, Request } from "./messages" */
+
 export class Files {
-  constructor(parts, request, controls, ask) {
-    Object.assign(this, { parts, request, controls });
+  /** @param {IcuPage<Request>} page */
+  constructor(page) {
+    const { parts, own } = page;
+    this.page = page;
+    this.record = { name: "", text: "" };
+    /** @param {Request} file */
+    const ask = (file) => {
+      Object.assign(own, file);
+      page.ask();
+    };
     parts.saveRecord.onclick = () => save(this.record);
     parts.savePolicy.onclick = () => ask({ download: { ending: "policy.json", at: Date.now() } });
     parts.saveAlarms.onclick = () => ask({ download: { ending: "alarms.csv", at: Date.now() } });
@@ -29,21 +40,21 @@ export class Files {
   }
 
   showRecord(record) {
-    if (record.text !== this.record?.text) this.parts.record.srcdoc = record.text;
+    if (record.text !== this.record.text) this.page.parts.record.srcdoc = record.text;
     this.record = record;
   }
 
-  // A request may be answered twice, and each is acted on once.
+  /** A request may be answered twice, and each is acted on once. @param {Answer} answer */
   take({ download, upload }) {
-    const { request } = this;
-    if (download && download.at === request.download?.at) {
-      request.download = null;
+    const { own, parts, controls } = this.page;
+    if (download && download.at === own.download?.at) {
+      own.download = null;
       save(download);
     }
-    if (upload && upload.at === request.upload?.at) {
-      request.upload = null;
-      this.parts.fileNote.textContent = upload.note;
-      if (upload.policy) this.controls.choose(upload.policy);
+    if (upload && upload.at === own.upload?.at) {
+      own.upload = null;
+      parts.fileNote.textContent = upload.note;
+      if (upload.policy) controls.choose(upload.policy);
     }
   }
 }

@@ -4,35 +4,41 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dsa_core.alarms.policy import Policy
+from dsa_core.reporting.evidence import mismatch
 from dsa_core.support.errors import InputError
 from dsa_core.tables import write_table
-from dsa_core.ui.live import Message
+from dsa_core.ui.workbench.messages import Download, File, Loaded, Upload
 from dsa_core.workbench.cases import alarms_frame
-from dsa_core.workbench.review import Review, mismatch
+from dsa_core.workbench.review import Review
 
 
 def file_name(review: Review, ending: str) -> str:
-    return f"{review.model.name}-{'simulated-' * review.simulated}{ending}"
+    return f"{review.model.name}-{'simulated-' if review.simulated else ''}{ending}"
 
 
-def download(review: Review, policy: Policy, ending: str) -> Message:
-    """`ending` is policy.json or alarms.csv. They are written as the commands write them."""
+def download(review: Review, policy: Policy, wanted: Download) -> File:
+    """A file as the commands write it."""
     with TemporaryDirectory() as folder:
-        if ending == "policy.json":
-            policy.save(path := Path(folder, "policy.json"), review.model.name)
+        path = Path(folder, wanted.ending)
+        if path.suffix == ".json":
+            policy.save(path)
         else:
-            write_table(alarms_frame(review, policy), path := Path(folder, "alarms.csv"))
-        return {"name": file_name(review, path.name), "text": path.read_text(encoding="utf-8")}
+            write_table(alarms_frame(review, policy), path)
+        text = path.read_text(encoding="utf-8")
+    return {"at": wanted.at, "name": file_name(review, path.name), "text": text}
 
 
-def upload(review: Review, name: str, text: str) -> Message:
-    """The file's `policy` if it can be used, and a `note` on it either way."""
+def upload(review: Review, file: Upload) -> Loaded:
+    """The file's `policy` if it can be read, and a `note` on it either way."""
     with TemporaryDirectory() as folder:
-        (path := Path(folder, "policy.json")).write_text(text, encoding="utf-8")
+        (path := Path(folder, "policy.json")).write_text(file.text, encoding="utf-8")
         try:
             policy = Policy.load(path)
-            review.forecast.alarms(policy)
+            review.forecast.alarms(policy.replace())
         except InputError as error:
-            return {"note": f"Not loaded. {error}".replace(str(path), name)}
-    note = f"Loaded {name}. {mismatch(policy, review.model)}"
-    return {"policy": policy.settings(), "note": note.strip()}
+            note = f"Not loaded. {error}".replace(str(path), file.name)
+            return {"at": file.at, "note": note, "policy": None}
+    # The panel refuses one that is for another model, and lets the user insist.
+    done = f"Loaded {file.name}." if policy.fits(review.model.identity) else "Not loaded."
+    note = f"{done} {mismatch(policy, review.model)}".strip()
+    return {"at": file.at, "note": note, "policy": policy.model_dump(mode="json")}

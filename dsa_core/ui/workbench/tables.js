@@ -25,10 +25,12 @@ export function showCases(parts, { kind, counts, columns, sort, descending, rows
     button.onclick = () => choose({ kind: button.value });
   }
   fill(parts.caseColumns, columns, ([, label]) => element("th", {}, element("button", {}, label)));
-  columns.forEach(([name], i) => Object.assign(parts.caseColumns.children[i], {
-    ariaSort: name !== sort ? null : descending ? "descending" : "ascending",
-    onclick: () => choose({ kind, sort: name, descending: name === sort && !descending }),
-  }));
+  for (const [i, [name]] of columns.entries()) {
+    Object.assign(parts.caseColumns.children[i], {
+      ariaSort: name !== sort ? null : descending ? "descending" : "ascending",
+      onclick: () => choose({ kind, sort: name, descending: name === sort && !descending }),
+    });
+  }
   fill(parts.caseRows, rows, ({ cells: [id, ...rest], ...moment }) => element(
     "tr",
     { onclick: () => open(moment) },

@@ -14,12 +14,13 @@ Result = TypeVar("Result")
 
 
 class Batch(NamedTuple):
-    """Stays × steps. `weight` and `observed` are 0 on padding. The last three serve auxiliary losses."""
+    """Stays × steps. `weight` and `observed` are 0 on padding."""
 
     features: Tensor
     weight: Tensor
     distance: Tensor
     observed: Tensor
+    # For the auxiliary losses.
     eligible: Tensor
     related: Tensor
     taught: Tensor
@@ -59,7 +60,7 @@ def padded(starts: Ints, lengths: Ints) -> tuple[Ints, Flags]:
 
 
 class BatchSplitter:
-    """How many padded steps the device holds at once. Each time it runs out, that halves."""
+    """Splits batches that do not fit the device. The limit halves each time memory runs out."""
 
     def __init__(self, lengths: Ints) -> None:
         self.lengths, self.steps = lengths, np.iinfo(np.int64).max

@@ -1,4 +1,4 @@
-"""What training minimises: the objective's cross-entropy, the auxiliary losses and the L1 penalty."""
+"""What training minimises: the objective's cross-entropy, auxiliary losses and the L1 penalty."""
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +29,7 @@ def head_loss(network: Network, states: Tensor, batch: Batch, targets: Targets) 
 
 
 class TrainingLoss(nn.Module):
-    """A batch's loss, summed over its steps. It owns the network and the auxiliary losses' heads."""
+    """A batch's loss, summed over its steps. It owns the network and the auxiliary heads."""
 
     def __init__(self, network: Network, targets: Targets, dataset: Dataset) -> None:
         super().__init__()
