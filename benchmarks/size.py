@@ -2,7 +2,7 @@
 
 The rows are random, in the shape of MIMIC-IV's chartevents: its columns, 4,600 rows a stay, and a
 fifth of them of items that the vocabulary knows (a sixth in the demo). The baseline is Arrow
-reading the same file from start to end and keeping nothing. A FOLDER keeps the files for next time.
+counting the same file's rows, for which it converts one column. A FOLDER keeps the files.
 """
 
 import gzip
@@ -86,7 +86,8 @@ def main(kept=None):
             write_tables(folder)
         seconds, gigabytes = measure("import", "mimic-iv", folder, "--task", "sepsis", "--out", out)
         start = time.perf_counter()
-        rows = sum(len(batch) for batch in pyarrow.csv.open_csv(table))
+        one = pyarrow.csv.ConvertOptions(include_columns=["itemid"])
+        rows = sum(len(batch) for batch in pyarrow.csv.open_csv(table, convert_options=one))
         baseline = "a bare scan", time.perf_counter() - start
         assert rows == Cohort.load(out).description.report.rows_read == ROWS
         board.add(f"Arrow scanning {table.stat().st_size / 1e9:.2f} GB of gzip", baseline[1], "s")

@@ -20,6 +20,13 @@ MOST_STAYS = 50_000
 
 
 def simulate_cohort(task: str, stays: int, seed: int = 0) -> Cohort:
+    """Simulate a cohort, as `dsa simulate` does.
+
+    Args:
+        task: One of the tasks that have a patient mix in `WARDS`.
+        stays: How many stays, up to `MOST_STAYS`.
+        seed: The same seed gives the same cohort.
+    """
     if task not in WARDS:
         raise InputError(
             f"There is no simulator for {task}. Choose ohca or one of: {', '.join(WARDS)}."

@@ -1,4 +1,4 @@
-"""What the staff record of a hidden course: noisy vitals, and labs that follow their concern."""
+"""The chart of a hidden course: noisy vitals, and labs that are drawn more often under strain."""
 
 from dataclasses import replace
 from typing import NamedTuple

@@ -110,7 +110,7 @@ def _crises(
 def _strain(
     timeline: Timeline, frailty: Floats, crises: Events, mix: Crises, rng: np.random.Generator
 ) -> Floats:
-    """One organ system: a level that wanders, with its crises and with scares that pass."""
+    """By step: one organ system's strain, from a drifting baseline, crises and near misses."""
     days = timeline.lengths * timeline.step_hours / 24
     stay = np.repeat(
         np.arange(timeline.stays), rng.poisson(_SCARES_A_DAY * days * np.exp(0.4 * frailty))
@@ -131,7 +131,7 @@ def _strain(
 def _rises(
     timeline: Timeline, spells: Spells, slow_hours: float, rng: np.random.Generator
 ) -> Floats:
-    """By step: the highest of the spells' courses."""
+    """By step: the strain that the spells cause. Where they overlap, the highest counts."""
     stay, onset, stop, peak = spells
     count, step = len(stay), timeline.step_hours
     rising = np.where(
