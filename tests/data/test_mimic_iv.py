@@ -147,3 +147,12 @@ def test_the_demo_agrees_with_its_meds_copy(test_data, tmp_path):
     differs = (timeline.latest(cohort.values["vasopressor"])[0] == 1) != steps["step"].isin(running)
     # A stay's last step lies after its end.
     assert not np.delete(differs, timeline.starts + timeline.lengths - 1).any()
+
+
+def test_ids_may_be_written_as_decimals_but_must_match(folder):
+    row = {"charttime": at([1]), "itemid": 220045.0, "valuenum": 80}
+    write(folder, "chartevents.csv", stay_id=3.0, **row)
+    assert values(folder, "heart_rate", "sepsis")[1] == 80
+    write(folder, "chartevents.csv", stay_id=4, **row)
+    with pytest.raises(InputError, match=r"chartevents\.csv: none of its stay ids"):
+        values(folder, "heart_rate", "sepsis")

@@ -35,14 +35,19 @@ def calendar(since: "Floats | pd.Series", zone: str | None = None) -> pd.Datetim
     return times.tz_convert(zone or "UTC").tz_localize(None).as_unit("us")
 
 
+def text_of(table: Table, column: str, *, required: bool = True) -> pd.Series:
+    """Cells as trimmed text. An id that a program wrote as a decimal, such as 17.0, is whole."""
+    return table.text(column, required=required).str.replace(r"^(\d+)\.0+$", r"\1", regex=True)
+
+
 def texts(table: Table, column: str) -> pd.Categorical:
-    """Cells as trimmed text. An empty cell is "", as is each of a column that the table lacks."""
+    """As `text_of`, for many rows. Each cell of a column that the table lacks is empty."""
     if column not in table:
         return pd.Categorical.from_codes(
             np.zeros(len(table), np.int8), pd.Index([""], dtype=object)
         )
     codes, cells = table.distinct(column)
-    same, distinct = pd.factorize(cells.text(column, required=False))
+    same, distinct = pd.factorize(text_of(cells, column, required=False))
     return pd.Categorical.from_codes(same[codes], pd.Index(distinct, dtype="str"))
 
 
@@ -66,5 +71,5 @@ def number(text: str) -> float:
 
 def details(table: Table, columns: Sequence[str]) -> pd.DataFrame:
     """Those of the `columns` that the table has, as text, with NaN for an empty cell."""
-    found = {name: table.text(name, required=False) for name in columns if name in table}
+    found = {name: text_of(table, name, required=False) for name in columns if name in table}
     return pd.DataFrame(found, table.frame.index).replace("", np.nan).reset_index(drop=True)

@@ -13,7 +13,7 @@ import pandas as pd
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
-from dsa_core.data.sources.cells import DAY, HOUR, calendar, details, each, seconds, texts
+from dsa_core.data.sources.cells import DAY, HOUR, calendar, details, each, seconds, text_of, texts
 from dsa_core.data.sources.collecting import Collector, Placed, spells_of, whole
 from dsa_core.data.sources.files import open_tables
 from dsa_core.data.tasks import Task
@@ -93,7 +93,7 @@ def _stays(tables: dict[str, Scan], task: Task, zone: str | None) -> Collector:
     surgical = _has(adt, "location_type", _SURGICAL)
     transfers = details(adt, list(_KEPT_OF_TRANSFERS)).rename(columns=_KEPT_OF_TRANSFERS)
     transfers = transfers.assign(
-        encounter=adt.text(_ID).array,
+        encounter=text_of(adt, _ID).array,
         start=seconds(adt, "in_dttm"),
         end=seconds(adt, "out_dttm"),
         icu=_is(adt, "location_category", "icu"),
@@ -138,8 +138,8 @@ def _hospitalizations(scan: Scan) -> pd.DataFrame:
     expired = _is(table, "discharge_category", "expired")
     unknown = _is(table, "discharge_category", "", "missing", "other", "still_admitted")
     rows = details(table, _KEPT_OF_HOSPITALIZATIONS).assign(
-        encounter=table.text(_ID).array,
-        patient_id=table.text("patient_id").array,
+        encounter=text_of(table, _ID).array,
+        patient_id=text_of(table, "patient_id").array,
         entered=seconds(table, "admission_dttm"),
         left=seconds(table, "discharge_dttm"),
         age=table.numbers("age_at_admission", required=False) if aged else np.nan,
@@ -209,7 +209,9 @@ def _add_respiratory_support(collector: Collector, scan: Scan) -> None:
     for table in collector.pieces(scan, [_ID, "recorded_dttm", "device_category"], ["fio2_set"]):
         times, device = seconds(table, "recorded_dttm"), texts(table, "device_category")
         on = each(device, partial(_means, "ventilated"))
-        rows = pd.DataFrame({"owner": table.text(_ID, required=False), "start": times, "on": on})
+        rows = pd.DataFrame(
+            {"owner": text_of(table, _ID, required=False), "start": times, "on": on}
+        )
         states.append(rows[device != ""].assign(kind=0))
         if "fio2_set" in table:
             values = table.numbers("fio2_set", required=False)
@@ -229,8 +231,8 @@ def _add_infusions(collector: Collector, scan: Scan) -> None:
         off |= _is(table, "mar_action_group", "not_administered")
         on = (dose > 0) | _is(table, "mar_action_category", "start", "going", "dose_change")
         rows = {
-            "owner": table.text(_ID, required=False),
-            "kind": table.text("med_category"),
+            "owner": text_of(table, _ID, required=False),
+            "kind": text_of(table, "med_category"),
             "start": seconds(table, "admin_dttm"),
             "on": on & ~off,
         }

@@ -73,7 +73,8 @@ class Collector:
         # Variables that the files would hold if a patient had them.
         self.recorded = set[str]()
         self._parts, self._superseded = list[pd.DataFrame](), 0
-        self._delays = Counter[int]()
+        # Lab results by their delay in minutes, and how many rows named a stay that is not listed.
+        self._delays, self._strangers = Counter[int](), 0
 
     def pieces(
         self,
@@ -83,10 +84,15 @@ class Collector:
         where: tuple[str, Callable[[str], object]] | None = None,
     ) -> Iterator[Table]:
         """As `Scan.pieces`, with those of the `optional` columns that the table has."""
-        kept = 0
+        kept, strangers = 0, self._strangers
         for piece in scan.pieces([*columns, *(c for c in optional if c in scan.headers)], where):
             kept += len(piece)
             yield piece
+        if kept and self._strangers - strangers == kept:
+            raise InputError(
+                f"{scan.path}: none of its stay ids is in the table of stays. Export both for the "
+                "same stays."
+            )
         self.rows_read += scan.rows
         self.set_aside[UNUSED] += scan.rows - kept if where else 0
 
@@ -105,6 +111,7 @@ class Collector:
         following[number[:-1][later[1:]]] = number[later]
         first = pd.Index(ordered[by][~later]).get_indexer(owners.categories)
         stay = np.append(number[~later], -1)[first][owners.codes]
+        self._strangers += int((stay < 0).sum()) if by == "stay_id" else 0
         late = np.arange(len(stay))
         while len(late := late[(stay[late] >= 0) & (times[late] > self._until[stay[late]])]):
             stay[late] = following[stay[late]]

@@ -10,7 +10,7 @@ import pandas as pd
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
-from dsa_core.data.sources.cells import details, each, number, texts
+from dsa_core.data.sources.cells import details, each, number, text_of, texts
 from dsa_core.data.sources.collecting import Collector, Placed, spells_of, whole
 from dsa_core.data.sources.files import open_tables
 from dsa_core.data.sources.yaib import add_hourly
@@ -91,12 +91,12 @@ def _placed(collector: Collector, table: Table, column: str) -> Placed:
 def _stays(scan: Scan, task: Task) -> Collector:
     columns = [_ID, "uniquepid", "unitdischargeoffset", "unitdischargestatus"]
     table = whole(scan, columns, ["age", "gender", "hospitaladmitoffset", *_KEPT])
-    ids, until = table.text(_ID), _seconds(table, "unitdischargeoffset")
+    ids, until = text_of(table, _ID), _seconds(table, "unitdischargeoffset")
     table.refuse(ids.duplicated(), _ID, "is listed twice. Remove one of its rows")
     stays = details(table, list(_KEPT)).rename(columns=_KEPT)
     collector = Collector(
         stays.assign(
-            stay_id=ids.array, patient_id=table.text("uniquepid").array, since=0.0, until=until
+            stay_id=ids.array, patient_id=text_of(table, "uniquepid").array, since=0.0, until=until
         ),
         task.step_hours,
     )
@@ -165,7 +165,7 @@ def _add_urine(collector: Collector, scan: Scan) -> None:
 
 def _states(table: Table, times: Floats, on: Flags, off: Flags, kind: object = 0) -> pd.DataFrame:
     """The rows that say that a state is `on` or `off`, for `spells_of`."""
-    rows = {"owner": table.text(_ID, required=False), "kind": kind, "start": times, "on": on}
+    rows = {"owner": text_of(table, _ID, required=False), "kind": kind, "start": times, "on": on}
     return pd.DataFrame(rows)[on | off]
 
 
@@ -181,7 +181,7 @@ def _infusions(collector: Collector, scan: Scan) -> Iterator[pd.DataFrame]:
         rate = np.where(
             each(text, lambda rate: rate.lower() == "off"), 0, each(text, number, float)
         )
-        drug = table.text("drugname").str.replace(r"\s*\(.*", "", regex=True)
+        drug = text_of(table, "drugname").str.replace(r"\s*\(.*", "", regex=True)
         yield _states(table, _seconds(table, "infusionoffset"), rate > 0, rate == 0, drug)
 
 

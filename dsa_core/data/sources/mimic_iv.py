@@ -6,7 +6,7 @@ import pandas as pd
 from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources import mimic_items
-from dsa_core.data.sources.cells import HOUR, calendar, details, each, seconds, texts
+from dsa_core.data.sources.cells import HOUR, calendar, details, each, seconds, text_of, texts
 from dsa_core.data.sources.collecting import Collector, whole
 from dsa_core.data.sources.files import open_tables
 from dsa_core.data.sources.mimic_items import Items, is_surgical, item_meaning, without_pushes
@@ -68,13 +68,13 @@ class MimicIV(Source):
 def _stays(scan: Scan) -> pd.DataFrame:
     optional = "hadm_id", "first_careunit", "last_careunit"
     table = whole(scan, ["subject_id", "stay_id", "intime", "outtime"], optional)
-    since, ids = seconds(table, "intime"), table.text("stay_id")
+    since, ids = seconds(table, "intime"), text_of(table, "stay_id")
     table.refuse(np.isnan(since), "intime", "is missing. Every stay needs its start")
     table.refuse(ids.duplicated(), "stay_id", "is listed twice. Remove one of its rows")
     kept = details(table, optional).reindex(columns=optional).astype("str")
     return kept.rename(columns={"first_careunit": "unit"}).assign(
         stay_id=ids.array,
-        patient_id=table.text("subject_id").array,
+        patient_id=text_of(table, "subject_id").array,
         since=since,
         until=seconds(table, "outtime"),
         admitted=calendar(since),
@@ -99,8 +99,8 @@ def _add_patients(collector: Collector, scan: Scan) -> None:
     born = table.numbers("anchor_year", required=False) - table.numbers(
         "anchor_age", required=False
     )
-    male = table.text("gender", required=False).map({"M": 1, "F": 0}).to_numpy(float)
-    patients = pd.DataFrame({"born": born, "male": male}, table.text("subject_id"))
+    male = text_of(table, "gender", required=False).map({"M": 1, "F": 0}).to_numpy(float)
+    patients = pd.DataFrame({"born": born, "male": male}, text_of(table, "subject_id"))
     own = patients[~patients.index.duplicated()].reindex(collector.stays["patient_id"])
     year = collector.stays["admitted"].dt.year.to_numpy()
     collector.add_static(age=year - own["born"], male=own["male"])
@@ -135,7 +135,7 @@ def _intervals(collector: Collector, scan: Scan, variable: str) -> pd.DataFrame:
     return pd.concat(
         pd.DataFrame(
             {
-                "owner": table.text("stay_id", required=False),
+                "owner": text_of(table, "stay_id", required=False),
                 "start": seconds(table, "starttime"),
                 "end": seconds(table, "endtime"),
                 "rate": table.numbers("rate", required=False) if "rate" in table else np.nan,

@@ -11,7 +11,7 @@ import pandas as pd
 from dsa_core.data.mapping import IGNORE, Mapping
 from dsa_core.data.records import Labels, Records
 from dsa_core.data.source import SOURCES, Source
-from dsa_core.data.sources.cells import HOUR, details, each, number, texts
+from dsa_core.data.sources.cells import HOUR, details, each, number, text_of, texts
 from dsa_core.data.sources.collecting import Collector, whole
 from dsa_core.data.sources.files import open_tables
 from dsa_core.data.sources.named import mapped
@@ -80,10 +80,10 @@ class Yaib(Source):
 def _stays(dynamic: Scan, static: Scan, mapping: Mapping, task: Task) -> Collector:
     """A stay lasts as long as its rows. Its age, sex and whatever is mapped in `sta` are inputs."""
     times = whole(dynamic, ["stay_id", "time"])
-    hours = pd.Series(_hours(times)).groupby(times.text("stay_id").array)
+    hours = pd.Series(_hours(times)).groupby(text_of(times, "stay_id").array)
     start, end = hours.min(), hours.max().to_numpy()
     table = whole(static, ["stay_id"], static.headers)
-    ids = table.text("stay_id")
+    ids = text_of(table, "stay_id")
     table.refuse(ids.duplicated(), "stay_id", "is listed twice. Remove one of its rows")
     row = pd.Index(ids).get_indexer(start.index)
     kept = details(table, [name for name in table.headers if name not in {"age", "sex"}])
@@ -145,7 +145,7 @@ def _onsets(collector: Collector, outcomes: Scan) -> Labels:
     table = whole(outcomes, ["stay_id", "time", "label"])
     label = table.numbers("label")
     table.refuse(~np.isin(label, (0, 1)), "label", f"marks no event. {advice}")
-    stay = pd.Index(collector.stays["stay_id"]).get_indexer(pd.Index(table.text("stay_id")))
+    stay = pd.Index(collector.stays["stay_id"]).get_indexer(pd.Index(text_of(table, "stay_id")))
     on = (label == 1) & (stay >= 0)
     start = pd.Series(_hours(table)[on]).groupby(stay[on]).min() + _LABEL_LEAD_HOURS
     return Labels(start.index.to_numpy(), start.to_numpy(), np.full(len(start), np.nan))

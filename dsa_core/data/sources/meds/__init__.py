@@ -13,7 +13,7 @@ from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources import mimic_items
-from dsa_core.data.sources.cells import calendar, seconds, texts
+from dsa_core.data.sources.cells import calendar, seconds, text_of, texts
 from dsa_core.data.sources.collecting import UNUSED, Collector, groups
 from dsa_core.data.sources.files import open_files
 from dsa_core.data.sources.meds.codes import (
@@ -93,7 +93,7 @@ def _whole_records(shards: Sequence[Scan], code_map: CodeMap) -> pd.DataFrame:
     """One stay for each subject, from the first value to the last."""
     spans = [
         pd.Series(seconds(table, "time"))
-        .groupby(table.text("subject_id", required=False).array)
+        .groupby(text_of(table, "subject_id", required=False).array)
         .agg(since="min", until="max")
         for table in pieces(shards, partial(is_value, code_map))
     ]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dsa_core.data.sources.cells import text_of
 from dsa_core.data.sources.collecting import whole
 from dsa_core.tables import Table
 from dsa_core.tables.scan import File, Scan
@@ -47,7 +48,9 @@ def read_splits(files: Sequence[File]) -> dict[str, str | None]:
         for file in files
         if file.path.name == _METADATA[0]
         for table in [whole(Scan(file), ["subject_id", "split"])]
-        for subject, split in zip(table.text("subject_id"), table.text("split"), strict=True)
+        for subject, split in zip(
+            text_of(table, "subject_id"), text_of(table, "split"), strict=True
+        )
     }
 
 
