@@ -79,6 +79,8 @@ class Card(Document):
     command: str = ""
     checksums: dict[str, str] = Field(default_factory=dict)
     variables_checksum: str = ""
+    # A random name for the private list of the stays that it learned from.
+    membership_key: str = Field("", pattern="^[0-9a-f]*$")
 
     @property
     def simulated(self) -> bool:

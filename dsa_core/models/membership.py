@@ -45,7 +45,7 @@ class Membership:
 
     # Digests of the source with each patient's id. Formats 1 and 2 stored only these.
     seen: Digests = field(default_factory=_none)
-    # By stay that has a fingerprint: that, and a digest of its id.
+    # By stay: the fingerprints of those that have one, and digests of all ids.
     fingerprints: Digests = field(default_factory=_none)
     stays: Digests = field(default_factory=_none)
     # False if the model learned from further stays that are not known here.
@@ -60,7 +60,7 @@ class Membership:
             own = fingerprints(cohort)
             seen.append(cohort.patients())
             marks.append(own[own > 0])
-            ids.append(digests(cohort.stays["stay_id"].tolist())[own > 0])
+            ids.append(digests(cohort.stays["stay_id"].tolist()))
         joined = np.unique(np.concatenate(seen)), np.concatenate(marks), np.concatenate(ids)
         return cls(*joined, earlier.complete)
 
@@ -75,7 +75,8 @@ class Membership:
         same_id = np.isin(digests(cohort.stays["stay_id"].tolist()), self.stays)
         checked = matched[same_id & (marks > 0)]
         refuted = len(checked) > 0 and not checked.any()
-        named = np.zeros_like(matched) if refuted else same_patient | (same_id & checked.any())
+        confirmed = 2 * checked.sum() > len(checked)
+        named = np.zeros_like(matched) if refuted else same_patient | (same_id & confirmed)
         by_values = np.isin(patients, patients[matched])
         seen = by_values | np.isin(patients, patients[named])
         return Overlap(seen, seen & ~by_values, same_patient & ~seen)

@@ -1,10 +1,10 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 import safetensors.numpy
@@ -145,13 +145,17 @@ class Model:
         with MODELS.writing(folder, overwrite) as draft:
             self.predictor.save(draft)
             (draft / _TRAINING).write_bytes(learned)
+            key = "" if public else self.card.membership_key or uuid4().hex
             if public:
                 self.membership.save(draft / _MEMBERSHIP)
-            elif len(self.membership.seen) or self.membership.complete:
-                with writing(membership_file(self.identity), True, private=True) as private:
+            elif len(self.membership.seen):
+                with writing(membership_file(key), overwrite=True, private=True) as private:
                     self.membership.save(private)
-            order = variables_checksum(self.card.variables)
-            sealed = self.with_card(checksums=checksums(draft), variables_checksum=order)
+            sealed = self.with_card(
+                checksums=checksums(draft),
+                variables_checksum=variables_checksum(self.card.variables),
+                membership_key=key,
+            )
             sealed.card.write(draft / MODELS.marker)
             replace(self, name=Path(folder).name).tie(self.policy).write(draft / _POLICY)
 
@@ -174,7 +178,7 @@ class Model:
         except ValueError as error:
             raise InputError(f"{folder}: the card does not fit the weights. {REMEDY}") from error
 
-        places = folder / _MEMBERSHIP, membership_file(predictor.identity)
+        places = folder / _MEMBERSHIP, membership_file(card.membership_key)
         if found := [file for file in places if file.is_file()]:
             membership = Membership.load(found[0])
         else:
@@ -207,9 +211,18 @@ def open_model(name: Model | str | Path, cohort: Cohort) -> Model:
     return Model.of_score(cohort) if name == SCORE else Model.load(name)
 
 
-def membership_file(identity: str) -> Path:
-    """Where the stays that a user's own model learned from are listed."""
-    return home() / "membership" / f"{hashlib.sha256(identity.encode()).hexdigest()}.safetensors"
+def membership_file(key: str) -> Path:
+    """Where the stays that a user's own model learned from are listed, by its card's key."""
+    return home() / "membership" / f"{key}.safetensors"
+
+
+def delete_model(name: str) -> None:
+    """Delete one of the user's own, and its list of stays unless a copy of it remains."""
+    deleted = MODELS.described(Card.of).get(name)
+    MODELS.delete(name)
+    kept = {card.membership_key for card in MODELS.described(Card.of).values()}
+    if deleted and deleted.membership_key not in kept:
+        membership_file(deleted.membership_key).unlink(missing_ok=True)
 
 
 def _risks(hazards: Iterator[Floats], horizon: int, steps: int) -> Floats:
