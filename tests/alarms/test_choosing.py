@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.stats import binomtest
 
 from dsa_core import Forecast, InputError, Limits, Lock, Policy, Unit, search
 from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.bootstrap import estimates
 from dsa_core.alarms.counts import Counts
 from dsa_core.alarms.search import shapes
+from dsa_core.curves import score_of, survival_of
 from tests.alarms import brute_force
 from tests.alarms.test_against_brute_force import forecast_of
 
@@ -225,3 +227,22 @@ def test_locks_agree_with_the_curve_of_every_threshold(seed, silence):
         policy, _ = Lock(figure="alarm_precision", value=least).apply(forecast, shape)
         true_alarms = every.true_alarms[every.precision >= least].max()
         assert forecast.metrics(policy).true_alarms == true_alarms
+
+
+def test_all_caught_is_no_certainty():
+    hazard, in_event = np.full((80, HORIZON), 0.5), np.tile([0, 1], 40)
+    forecast = Forecast.from_arrays(hazard, in_event, [2] * 40, 1)
+    found = estimates([forecast.counts(Policy(threshold=0.5))], np.arange(40), Unit())[0]
+    exact = binomtest(40, 40).proportion_ci()
+    assert found["intervals"]["event_recall"] == pytest.approx([exact.low, exact.high])
+    assert found["intervals"]["missed_per_month"] is None
+
+
+@pytest.mark.parametrize(("gamma", "concave"), [(None, False), (0, False), (0.7, False), (2, True)])
+def test_the_fast_score_is_the_plain_one(gamma, concave):
+    hazard = np.random.default_rng(0).beta(0.3, 20, (5000, 40))
+    forecast = Forecast.from_arrays(hazard, np.zeros(5000), [5000], 1)
+    policy = Policy(gamma=gamma, h_max=30, concave=concave)
+    plain = score_of(forecast.risk, forecast.weights(policy))
+    np.testing.assert_array_equal(forecast.scores(policy), plain)
+    np.testing.assert_allclose(survival_of(forecast.risk), np.cumprod(1 - hazard, axis=1).T)

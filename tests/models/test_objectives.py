@@ -91,7 +91,8 @@ def test_running_out_of_memory_splits_a_batch_and_changes_nothing(sample, monkey
 
 
 def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
-    base = Model.load("ventilation")
+    first = sample.select(np.flatnonzero(sample.patients() % 4))
+    base = fit([first], Settings(hidden=16, members=2, epochs=1), device="cpu")
     before = base.predict(sample, "cpu")
     tuned = fit(
         [sample],
@@ -100,8 +101,8 @@ def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
         device="cpu",
     )
     np.testing.assert_allclose(tuned.predict(sample, "cpu"), before, atol=1e-4)
-    assert set(base.seen) < set(tuned.seen)
-    assert "--from ventilation" in tuned.card.command
+    assert set(base.membership.seen) < set(tuned.membership.seen)
+    assert "--from circulatory" in tuned.card.command
 
     moved = fit([sample], fine_tuning(base.card.settings, epochs=1), base=base, device="cpu")
     assert any(after < start for start, after in moved.card.validation_loss)

@@ -1,4 +1,9 @@
+import subprocess
+import sys
+from dataclasses import replace
+
 import numpy as np
+import psutil
 import pytest
 from scipy import stats
 
@@ -78,7 +83,7 @@ def test_an_interrupted_study_resumes_without_repeating_a_run(run, study, tmp_pa
     resumed = run(tmp_path, variants=["eep", "tls"], progress=lambda _, done: reports.append(done))
     assert reports == [0.5, 0.75, 1]
     assert areas(resumed, "tls") == areas(study, "tls")
-    with pytest.raises(InputError, match="other stays or settings"):
+    with pytest.raises(InputError, match="other stays, values or settings"):
         run(tmp_path, train_stays=31)
 
 
@@ -119,3 +124,32 @@ def test_the_command_runs_in_parallel_and_prints_the_tables(dsa):
 def test_the_shipped_studies_are_whole(name, seeds):
     shipped = Study.load(name)
     assert min(len(shipped.runs_of(variant)) for variant in VARIANTS) >= seeds
+
+
+def test_corrected_values_do_not_resume_a_study(cohort, run, tmp_path):
+    study = run(tmp_path, seeds=1, variants=["eep"])
+    corrected = replace(cohort, values=cohort.values | {"glucose": cohort.values["glucose"] * 18})
+    with pytest.raises(InputError, match="other stays, values or settings"):
+        run_study(corrected, tmp_path, study.plan.settings, seeds=1, train_stays=30)
+
+
+def test_two_studies_in_one_folder_keep_each_others_runs(run, tmp_path):
+    def meanwhile(doing, done):
+        if done == 0:
+            run(tmp_path, seeds=1, variants=["tls"])
+
+    run(tmp_path, seeds=1, variants=["eep"], progress=meanwhile)
+    assert [each.variant for each in Study.load(tmp_path).runs] == ["eep", "tls"]
+
+
+@pytest.mark.slow
+def test_a_killed_study_leaves_no_worker(tmp_path):
+    words = "study mimic-iv-demo --seeds 99 --epochs 1 --hidden 4 --only eep --jobs 2 --out"
+    command = [sys.executable, "-m", "dsa_core", *words.split(), tmp_path]
+    with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as study:
+        next(line for line in study.stderr if line.startswith("1 of"))
+        workers = study.children()
+        study.kill()
+        # Its workers share its standard error, which ends only when all of them have.
+        study.communicate(timeout=120)
+    assert len(workers) >= 2

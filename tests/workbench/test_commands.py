@@ -3,7 +3,8 @@ import json
 import pandas as pd
 import pytest
 
-from dsa_core import Policy, drivers, what_if
+from dsa_core import InputError, Model, Policy, Review, drivers, what_if
+from dsa_core.support.stores import ROOT
 
 SAMPLE = "circulatory", "mimic-iv-demo"
 
@@ -53,3 +54,45 @@ def test_one_patient_from_the_terminal(dsa, review):
 )
 def test_a_percentage_in_place_of_a_share_is_refused(dsa, options, message):
     assert message in dsa.error("tune", *SAMPLE, *options)
+
+
+def test_a_policy_is_tied_to_its_models_content_and_not_to_its_name(dsa, tmp_path):
+    file, folder = tmp_path / "p.json", tmp_path / "mine"
+    Model.load("circulatory-lightgbm").save(folder)
+    dsa("tune", folder, SAMPLE[1], "--max-alarms-per-day", 0.5, "--silence", 0, "--out", file)
+    judged = dsa.json("evaluate", "circulatory-lightgbm", SAMPLE[1], "--policy", file)
+    assert "tuned on 140 of them, so this is not a test result" in judged["notes"][0]
+    dsa("record", folder, SAMPLE[1], "--policy", file, "--out", tmp_path / "r.html")
+    assert "at most 0.5 alarms per patient-day" in (tmp_path / "r.html").read_text()
+
+    Model.load("circulatory").save(folder, overwrite=True)
+    for command in ("evaluate", "compare"):
+        assert "made for another mine" in dsa.error(command, folder, SAMPLE[1], "--policy", file)
+    assert "made for another" in dsa.error("compare", folder, SAMPLE[1], "--pinned", file)
+    assert (
+        "made for another" in dsa("evaluate", folder, SAMPLE[1], "--policy", file, "--force").stderr
+    )
+    with pytest.raises(InputError, match="for another model"):
+        Review.open(folder, SAMPLE[1]).figures(Policy.load(file))
+
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"threshold": 0.5}))
+    assert Policy.load(file).origin is None
+
+
+def test_a_vendors_score_is_known_by_its_cohort_or_by_its_name(dsa, tmp_path):
+    templates = ROOT / "data_samples/templates"
+    scores = pd.read_csv(templates / "scores.csv", dtype=str)
+
+    def extract(name, rows, *options):
+        scores[rows].to_csv(tmp_path / "scores.csv", index=False)
+        files = tmp_path / "scores.csv", templates / "stays.csv", templates / "events.csv"
+        dsa("import", "scores", *files, "--task", "shock", "--out", tmp_path / name, *options)
+        return "score", tmp_path / name
+
+    for options, status in [((), 1), (("--score-name", "Acme"), 0)]:
+        may = extract(f"may{status}", slice(None), *options)
+        june = extract(f"june{status}", slice(None, None, 2), *options)
+        policy = tmp_path / f"{status}.json"
+        dsa("tune", *may, "--out", policy)
+        dsa("evaluate", *may, "--policy", policy)
+        assert dsa.run("evaluate", *june, "--policy", policy).returncode == status

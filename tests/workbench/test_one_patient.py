@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from dsa_core import InputError, Policy, Review, drivers, what_if
+from dsa_core.workbench.edits import parse_edits
 
 POLICY = Policy(threshold=0.05)
 
@@ -105,3 +106,16 @@ def test_drivers_are_the_shapley_values_and_read_no_later_row(review, model):
 
     later = values | {"lactate": at(h8=6, h11=12), "ph": at(h11=7)}
     assert drivers(stay_of(review, **later), "a", 10, pairs=500)["drivers"] == result["drivers"]
+
+
+@pytest.mark.parametrize(
+    ("text", "edits"),
+    [
+        ("creat 176.84 µmol/L, lactate 18.016 mg/dL", {"creatinine": 2, "lactate": 2}),
+        ("HR 120 bpm; FiO2 50%", {"heart_rate": 120, "fio2": 0.5}),
+        ("temp 104 F and pH 7,350", {"temperature": 40, "ph": 7.35}),
+        ("AST 1,200.5, platelets 150 K/uL", {"ast": 1200.5, "platelets": 150}),
+    ],
+)
+def test_an_edit_takes_the_names_and_units_that_an_import_does(text, edits):
+    assert parse_edits(text) == pytest.approx(edits)
