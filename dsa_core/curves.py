@@ -46,6 +46,12 @@ def hazard_of(risk: Floats) -> Floats:
         return pmf / (survival_of(risk) + pmf)
 
 
+def logit_of(share: Floats) -> Floats:
+    """log(p / (1 − p)). It stays finite: 0 and 1 count as the nearest shares of 32 bits."""
+    share = share.clip(1e-38, 1 - 2**-24)
+    return np.log(share / (1 - share))
+
+
 def priority(hours: Floats, gamma: float, h_max: float, concave: bool = False) -> Floats:
     """q(u) of Eqs. 11 to 13: 1 for an event that is due now, falling to 0 at `h_max`.
 

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from dsa_core.curves import Output
+from dsa_core.curves import Output, logit_of
 from dsa_core.data.tasks import Task, upgraded_task
 from dsa_core.models.settings import OF_FORMAT_1, Settings, as_options
 from dsa_core.support.storage import Document, Frozen
 from dsa_core.support.stores import MODELS
+from dsa_core.timeline import Floats
 
 REMEDY = "Restore the model's folder from a copy, or train it again with dsa train."
 SPLIT_RULE = (
@@ -56,6 +57,32 @@ class Base(Frozen):
     simulated: bool
 
 
+class Recalibration(Frozen):
+    """Maps the logit of each of a predictor's outputs to `intercept` + `slope` · logit.
+
+    A score on a scale of its own, such as a vendor's, stands in place of the logit.
+    """
+
+    intercept: float
+    slope: float
+    # The model that was recalibrated, the cohort, and the command that does it again.
+    model: str = ""
+    cohort: str = ""
+    command: str = ""
+    simulated: bool = False
+    stays: int = 0
+    events: int = 0
+    # Calibration metrics with their intervals. Those `after` are cross-fitted by patient.
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+
+    def apply(self, output: Floats, is_share: bool = True) -> Floats:
+        """The probabilities for outputs that lie between 0 and 1, or else for plain scores."""
+        from scipy.special import expit
+
+        return expit(self.intercept + self.slope * (logit_of(output) if is_share else output))
+
+
 class Card(Document):
     format_version: int = 3
     task: Task
@@ -74,6 +101,8 @@ class Card(Document):
     validation_loss: tuple[tuple[float, ...], ...] = ()
     # What was added to every logit to calibrate the model.
     logit_shift: float = 0
+    # What `dsa calibrate` fitted. The model applies it to whatever its predictor gives.
+    recalibration: Recalibration | None = None
     # For a task with a utility: the threshold with the best utility on validation stays.
     utility_threshold: float | None = None
     command: str = ""
@@ -84,7 +113,7 @@ class Card(Document):
 
     @property
     def simulated(self) -> bool:
-        return any(data.simulated for data in self.data) or bool(self.base and self.base.simulated)
+        return any(part.simulated for part in (*self.data, self.base, self.recalibration) if part)
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
@@ -116,4 +145,5 @@ class Card(Document):
     @property
     def commands(self) -> str:
         """What makes its cohorts and then the model, a line each."""
-        return "\n".join([*(data.command for data in self.data), self.command])
+        parts = (*self.data, self, self.recalibration)
+        return "\n".join(part.command for part in parts if part and part.command)

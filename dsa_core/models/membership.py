@@ -50,6 +50,8 @@ class Membership:
     stays: Digests = field(default_factory=_none)
     # False if the model learned from further stays that are not known here.
     complete: bool = True
+    # Those of `seen` that only served to recalibrate it.
+    recalibrated: Digests = field(default_factory=_none)
 
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], earlier: "Membership | None" = None) -> Self:
@@ -88,7 +90,7 @@ class Membership:
     @classmethod
     def load(cls, file: Path) -> Self:
         arrays = safetensors.numpy.load(file.read_bytes())
-        return cls(arrays["seen"], arrays["fingerprints"], arrays["stays"], arrays["complete"][0])
+        return cls(complete=arrays.pop("complete")[0], **arrays)
 
 
 def fingerprints(cohort: Cohort) -> Digests:

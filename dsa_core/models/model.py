@@ -1,5 +1,6 @@
 """A trained model: its files, the cohorts it fits, and its forecasts."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -46,7 +47,15 @@ class Model:
     @property
     def identity(self) -> str:
         """The same for every copy of it under any name, and for no other model."""
-        return self.predictor.identity
+        if not (fitted := self.card.recalibration):
+            return self.predictor.identity
+        text = f"{self.predictor.identity} {fitted.intercept!r} {fitted.slope!r}"
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    @property
+    def scale(self) -> tuple[float, float] | None:
+        """The range of its output, if that is a score on a scale of its own."""
+        return None if self.card.recalibration else self.predictor.scale
 
     def tie(self, policy: Policy) -> Policy:
         """The policy, marked as one whose threshold is on this model's scale."""
@@ -78,7 +87,7 @@ class Model:
             raise InputError(f"There is no split {split}. Choose one of: {', '.join(SELECTIONS)}.")
         if split == "all":
             return cohort
-        wanted = ~self.has_seen(cohort) if split == "unseen" else cohort.stays["split"] == split
+        wanted = self.unseen(cohort) if split == "unseen" else cohort.stays["split"] == split
         if not wanted.any():
             raise InputError(f"Cohort {cohort.name} has no {split} stays. Choose other stays.")
         return cohort.select(np.flatnonzero(wanted))
@@ -87,10 +96,15 @@ class Model:
         """By stay: whether the model is known to have been trained or tuned on its patient."""
         return self.membership.overlap(cohort).seen
 
+    def unseen(self, cohort: Cohort) -> Flags:
+        """By stay: whether it is new to the model or, if none is, only served to recalibrate it."""
+        new = ~self.has_seen(cohort)
+        return new if new.any() else np.isin(cohort.patients(), self.membership.recalibrated)
+
     def caveats(self, cohort: Cohort) -> list[str]:
         """What a user should know about running this model on these stays."""
         notes = []
-        if scale := self.predictor.scale:
+        if scale := self.scale:
             notes.append(f"The cohort's own score, from {scale[0]:g} to {scale[1]:g}.")
             notes.append("Its starting threshold is the 95th percentile, and is not tuned.")
         if self.card.simulated:
@@ -108,7 +122,10 @@ class Model:
     ) -> Iterator[tuple[Cohort, Floats]]:
         """`predict`, a few stays at a time."""
         for piece in self.adapt(cohort).pieces(progress, "Running the model"):
-            yield piece, self.predictor.predict(piece, device)
+            output = self.predictor.predict(piece, device)
+            if fitted := self.card.recalibration:
+                output = fitted.apply(output, is_share=not self.predictor.scale)
+            yield piece, output
 
     def predict(self, cohort: Cohort, device: str = "auto") -> Floats:
         """Steps × outputs: a hazard for each horizon, or a single score."""

@@ -1,7 +1,7 @@
 """The predictor `score`: somebody else's score, such as a vendor's, that came with a cohort."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Self
@@ -18,6 +18,7 @@ from dsa_core.support.stores import SCORE
 from dsa_core.timeline import Floats
 
 _FILE = "score.json"
+_NAMED = f"{SCORE} named "
 
 
 @PREDICTORS.register
@@ -39,7 +40,7 @@ class OwnScore(Predictor):
         return cls(
             Encoder((SCORE,), np.empty((0, 0)), cohort.task, detailed=False, scaled=True),
             Settings(predictor=cls.name),
-            f"{SCORE} named {name}" if name else cohort.values_digest([SCORE])[:16],
+            _NAMED + name if name else cohort.values_digest([SCORE])[:16],
             float(np.nanmin(scores)),
             float(np.nanmax(scores)),
         )
@@ -57,6 +58,11 @@ class OwnScore(Predictor):
         return self.known_as
 
     def predict(self, cohort: Cohort, device: str) -> Floats:
+        name = cohort.description.score_name
+        if name and self.known_as.startswith(_NAMED) and self.known_as != _NAMED + name:
+            raise InputError(
+                f"This model is for the {self.known_as}, and cohort {cohort.name} brings {name}."
+            )
         latest, _ = cohort.timeline.latest(scores_of(cohort))
         return np.nan_to_num(latest, nan=self.lowest)[:, None]
 
@@ -65,7 +71,9 @@ class OwnScore(Predictor):
 
     @classmethod
     def load(cls, folder: Path, encoder: Encoder, settings: Settings) -> Self:
-        return cls(encoder, settings, *json.loads((folder / _FILE).read_bytes()))
+        return cls(
+            replace(encoder, scaled=True), settings, *json.loads((folder / _FILE).read_bytes())
+        )
 
 
 def scores_of(cohort: Cohort) -> Floats:

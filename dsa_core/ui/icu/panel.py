@@ -77,7 +77,7 @@ def setup(review: Review) -> Setup:
         "step": task.step_hours,
         "horizon": task.horizon_hours,
         "labelled": cohort.labelled,
-        "scale": review.model.predictor.scale,
+        "scale": review.model.scale,
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),

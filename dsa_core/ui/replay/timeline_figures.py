@@ -171,7 +171,7 @@ def level(extent: Sequence[float], height: float, colour: str) -> Message:
 
 def score_axis(stay: Stay, values: Floats, threshold: float) -> Message:
     """A score's own scale, or whole decades around the values, so that the axis seldom moves."""
-    if scale := stay.review.model.predictor.scale:
+    if scale := stay.review.model.scale:
         least, most = min(scale[0], threshold), max(scale[1], threshold)
         margin = (most - least) / 20 or 1
         return {"type": "linear", "range": [least - margin, most + margin], "nticks": 4}
