@@ -171,7 +171,7 @@ def test_a_score_with_a_horizon_of_one_step_is_no_risk_curve(tmp_path):
         ("horizon_hours = ", "not valid TOML"),
         ("horizon = 6", "horizon: Extra inputs"),
         ("horizon_hours = 1.5", "multiple of 1 h"),
-        ('[rule]\ncriteria = [{ variable = "map", above = true }]', "limit: Field required"),
+        ('rule = "map <= low"', "at character 8"),
     ],
 )
 def test_a_mistake_in_a_task_file_is_named(tmp_path, text, message):

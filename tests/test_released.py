@@ -12,7 +12,8 @@ import safetensors.numpy
 from dsa_core import Cohort, InputError, Model, Policy, Review, fit
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.simulator import simulate_cohort
-from dsa_core.data.tasks import choose_task, upgraded_task
+from dsa_core.data.tasks import choose_task
+from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.models.settings import fine_tuning, settings_for
 from dsa_core.study.results import Study
 from dsa_core.study.running import run_study

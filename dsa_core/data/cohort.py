@@ -18,7 +18,8 @@ from pydantic import Field
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Labels
 from dsa_core.data.splits import digests
-from dsa_core.data.tasks import Task, upgraded_task
+from dsa_core.data.tasks import Task
+from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.data.values import Values, in_parquet, take
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
@@ -126,6 +127,8 @@ class Cohort:
             events = timeline.events_between(stay, start, end)
             timeline = replace(timeline, events=events, eligible=eligible)
             served = tuple(dict.fromkeys([*served, task.name]))
+        elif task.rule and self.values.keys() >= set(task.rule.variables):
+            served = tuple(dict.fromkeys([*served, task.name]))
         elif not task.rule:
             served = tuple(name for name in served if name != task.name)
         return replace(self.described(task=task, labels=served), timeline=timeline)
@@ -230,6 +233,8 @@ class Cohort:
 
 def labels_for(task: Task, labels: abc.Mapping[str, Labels]) -> Labels | None:
     """Those of a source's labels that are the task's events."""
+    if task.rule_only:
+        return None
     return labels.get(task.name) or labels.get(task.source_label or "")
 
 

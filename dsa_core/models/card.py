@@ -8,7 +8,8 @@ from typing import Any, Self
 from pydantic import Field
 
 from dsa_core.curves import Output, logit_of
-from dsa_core.data.tasks import Task, upgraded_task
+from dsa_core.data.tasks import Task
+from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.models.settings import OF_FORMAT_1, Settings, as_options
 from dsa_core.support.storage import Document, Frozen
 from dsa_core.support.stores import MODELS

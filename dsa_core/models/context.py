@@ -1,18 +1,19 @@
 """Inputs that belong to no one variable: the time, and the nearness to the event's rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from numba import njit
 
-from dsa_core.data.rules import Criterion, Rule
+from dsa_core.data.rules import Comparison, Criterion, Rule
+from dsa_core.data.rules.logic import Condition, Joined, Lasting, progress, truth, walk
 from dsa_core.data.tasks import Task
-from dsa_core.timeline import SAME_TIME_HOURS, Flags, Floats, Ints, Timeline, whole_steps
+from dsa_core.timeline import SAME_TIME_HOURS, Flags, Floats, Ints, Timeline
 
 Channels = Iterator[Floats | Flags]
 
 _ELAPSED_HOURS, _RECENT_HOURS = 24.0, 6.0
-# How far a criterion's limit is loosened, in interquartile ranges of its variable.
+# How far a limit is loosened: in interquartile ranges of its variable, or as a share of a change.
 _LOOSENINGS = (-0.25, 0.25, 0.5)
 _SHARE_HOURS = (3, 12)
 
@@ -42,39 +43,60 @@ class NearRule:
         timeline: Timeline,
     ) -> None:
         self.rule, self.timeline = rule, timeline
-        self.standings = {each: each.standing(values, timeline) for each in rule.criteria}
+        self.standings = rule.standings(values, timeline)
         self.margins = {
-            each: (standing.latest - each.limit) / spreads[each.variable]
+            each: standing.margin
+            / (spreads[each.variable] if isinstance(each, Comparison) else standing.size)
             for each, standing in self.standings.items()
         }
-        self.met = np.all([standing.met for standing in self.standings.values()], axis=0)
+        self.met = rule.met(self.standings, timeline)
 
     def channels(self, detailed: bool) -> Channels:
         """How near each criterion is to being met, which the ranks of the values do not show."""
         for criterion, standing in self.standings.items():
-            margin = np.nan_to_num(self.margins[criterion])
-            yield from (standing.beyond, standing.met, standing.beyond & (standing.steps_left > 0))
-            yield standing.met * (standing.steps_left + 1) / (self._hold(criterion) + 1)
+            margin, steps_left = (
+                np.nan_to_num(self.margins[criterion]),
+                standing.hold - standing.age,
+            )
+            yield from (standing.beyond, standing.met, standing.beyond & (steps_left > 0))
+            if isinstance(criterion, Comparison):
+                yield standing.met * (steps_left + 1) / (standing.hold + 1)
+            else:
+                # It stands until the next value, which is the more due the older this one is.
+                yield np.exp(-standing.age * self.timeline.step_hours / _ELAPSED_HOURS)
             yield from (np.tanh(2 * margin), np.tanh(6 * margin), self._recently(standing.met))
         yield from (self.met, self._recently(self.met))
+        for part in self._parts():
+            yield truth(part, self.standings, self.timeline) > 0
+            if isinstance(part, Lasting):
+                yield progress(part, self.standings, self.timeline)
         if detailed:
             for criterion in self.standings:
                 yield from self._details(criterion)
             since = self._hours_since(self.met)
-            yield from _whole_hours(since - 1, int(self.rule.merge_hours) + 1)
+            yield from _whole_hours(since - 1, min(int(self.rule.merge_hours), 11) + 1)
 
     def relatives(self) -> Iterator[Flags]:
         """By step: states that resemble the event, and are mostly far more common."""
         for criterion, standing in self.standings.items():
-            others = [each.met for key, each in self.standings.items() if key != criterion]
             for by in _LOOSENINGS:
-                yield np.all([self._met(criterion, by), *others], axis=0)
-            new = self._age(criterion) == 0
+                yield self._met_if_loosened([criterion], by)
+            new = standing.age == 0
             yield from (standing.met, new, new & standing.met)
-        yield np.all([self._met(criterion, _LOOSENINGS[1]) for criterion in self.standings], axis=0)
+        yield self._met_if_loosened(self.standings, _LOOSENINGS[1])
+        yield from (truth(part, self.standings, self.timeline) > 0 for part in self._parts())
+
+    def _parts(self) -> list[Condition]:
+        """The brackets within the rule, and every `for`."""
+        whole = self.rule.condition
+        return [
+            part
+            for part, _ in walk(whole)
+            if isinstance(part, Lasting) or (isinstance(part, Joined) and part is not whole)
+        ]
 
     def _details(self, criterion: Criterion) -> Channels:
-        timeline, age = self.timeline, self._age(criterion)
+        timeline, age = self.timeline, self.standings[criterion].age
         yield from _whole_hours(age * timeline.step_hours, min(int(criterion.hold_hours), 9) + 3)
         for by in _LOOSENINGS:
             yield np.nan_to_num(np.tanh(5 * self._excess(criterion, by))) / 2
@@ -88,15 +110,13 @@ class NearRule:
         """How far the latest value lies beyond the loosened limit. NaN before the first."""
         return self.margins[criterion] * (1 if criterion.above else -1) + loosened
 
-    def _met(self, criterion: Criterion, loosened: float) -> Flags:
-        held = self.standings[criterion].steps_left >= 0
-        return (self._excess(criterion, loosened) >= 0) & held
-
-    def _hold(self, criterion: Criterion) -> int:
-        return whole_steps(criterion.hold_hours, self.timeline.step_hours)
-
-    def _age(self, criterion: Criterion) -> Ints:
-        return self._hold(criterion) - self.standings[criterion].steps_left
+    def _met_if_loosened(self, criteria: Iterable[Criterion], by: float) -> Flags:
+        """Under a `not`, a limit moves the other way, so that the rule is still easier to meet."""
+        wanted, standings = self.rule.criteria, dict(self.standings)
+        for each in criteria:
+            beyond = self._excess(each, by if wanted[each] else -by) >= 0
+            standings[each] = standings[each]._replace(beyond=beyond)
+        return self.rule.met(standings, self.timeline)
 
     def _hours_since(self, flags: Flags) -> Floats:
         return self.timeline.steps_since(flags) * float(self.timeline.step_hours)

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from dsa_core.data.tasks import Task, upgraded_task
+from dsa_core.data.tasks import Task
+from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.models.settings import OF_FORMAT_1, Settings
 from dsa_core.support.storage import Document, Frozen
 from dsa_core.support.stores import Store

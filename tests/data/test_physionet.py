@@ -132,11 +132,12 @@ def test_2012_records_are_cut_off_even_if_they_fall_silent_early(tmp_path):
 
 
 def test_a_patient_who_arrives_ventilated_is_no_counted_event(tmp_path):
-    for name, start in [("1", "02:30"), ("2", "03:59"), ("3", "04:01")]:
-        write_2012(tmp_path, name, f"{start},MechVent,1", "47:00,HR,70")
+    """Scoring starts 4 h after the first vital sign."""
+    for name, start in [("1", "02:30"), ("2", "05:59"), ("3", "06:01")]:
+        write_2012(tmp_path, name, "02:00,HR,80", f"{start},MechVent,1", "47:00,HR,70")
     cohort = import_cohort("physionet2012", [tmp_path], "ventilation")
-    assert events(cohort) == [["1", 3, 49], ["2", 4, 49], ["3", 5, 49]]
-    assert cohort.timeline.hours()[cohort.timeline.scored(12)].tolist() == [4]
+    assert events(cohort) == [["1", 3, 49], ["2", 6, 49], ["3", 7, 49]]
+    assert cohort.timeline.hours()[cohort.timeline.scored(12)].tolist() == [6]
 
 
 def test_the_challenges_task_scores_every_row_and_is_for_no_other_data(tmp_path):

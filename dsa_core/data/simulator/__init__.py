@@ -40,7 +40,7 @@ def simulate_cohort(task: str, stays: int, seed: int = 0) -> Cohort:
     description = Description(
         source=f"Simulated ICU ({task})",
         command=f"dsa simulate {task} --stays {stays} --seed {seed}",
-        task=chosen,
+        task=chosen.without_rule(),
         labels=(task,),
         simulated=True,
         report=ImportReport(used=sum(int(np.isfinite(column).sum()) for column in values.values())),

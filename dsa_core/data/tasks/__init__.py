@@ -1,10 +1,13 @@
 """What can be predicted. Each task is a TOML file: here, in `DSA_HOME/tasks`, or anywhere."""
 
 import tomllib
+from collections.abc import Collection
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from dsa_core.data.rules import Rule
@@ -12,15 +15,24 @@ from dsa_core.data.values import Values
 from dsa_core.support.errors import InputError, checking, first_line
 from dsa_core.support.storage import Frozen
 from dsa_core.support.stores import home
-from dsa_core.timeline import SAME_TIME_HOURS, Events, Timeline, horizon_in_steps
+from dsa_core.timeline import (
+    NEVER,
+    SAME_TIME_HOURS,
+    Events,
+    Flags,
+    Timeline,
+    horizon_in_steps,
+    step_at_or_after,
+)
 
 MOST_HORIZONS = 2016
 _BUILT_IN = Path(__file__).parent
 # The fields that decide a cohort's events and scored steps, and what a model may read.
 _ESSENTIAL = {
     *("name", "step_hours", "horizon_hours", "rule"),
-    *("elapsed_input", "hidden_inputs", "scored_from_hours"),
+    *("elapsed_input", "hidden_inputs", "scored_from_hours", "scored_from_first"),
 }
+_USUAL_SIGNALS = "heart_rate", "map", "resp_rate", "spo2"
 
 
 class Task(Frozen):
@@ -34,12 +46,16 @@ class Task(Frozen):
     step_hours: PositiveFloat = 1
     horizon_hours: PositiveFloat = 12
 
-    # What finds the events. Without a rule, the source must bring them, under this `source_label`
-    # or the task's name. `implied_by` is then a rule that suffices for the event, for what-if.
+    # The events are those that the source brings, under this `source_label` or the task's name.
+    # Where it brings none, or with `rule_only`, the rule finds them. A task without a rule may be
+    # `implied_by` one that suffices for the event, for what-if.
     rule: Rule | None = None
+    rule_only: bool = False
     source_label: str | None = None
     implied_by: Rule | None = None
+    # Scoring starts this long after admission, or after the first value of any of those variables.
     scored_from_hours: NonNegativeFloat = 0
+    scored_from_first: tuple[str, ...] = ()
     # Whether to score rows that the source warns of, too.
     every_row: bool = False
     # The one format that it may be imported from, if its models would mislead on other data.
@@ -72,7 +88,10 @@ class Task(Frozen):
 
     @classmethod
     def load(cls, file: str | Path) -> Self:
-        """Read a task file. Its name is the file's, and it may give `step_minutes`."""
+        """Read a task file. Its name is the file's, and it may give `step_minutes`.
+
+        A rule is given as text, with its `merge_hours` and `first_only` beside it.
+        """
         file = Path(file)
         try:
             fields = tomllib.loads(file.read_text("utf-8-sig"))
@@ -80,6 +99,10 @@ class Task(Frozen):
             raise InputError(f"{file} is not valid TOML: {first_line(error)}.") from error
         if isinstance(fields.get("step_minutes"), int | float):
             fields["step_hours"] = fields.pop("step_minutes") / 60
+        for key in ("rule", "implied_by"):
+            if isinstance(fields.get(key), str):
+                beside = {name: fields.pop(name) for name in Rule.model_fields if name in fields}
+                fields[key] = beside | {"condition": fields[key]}
         with checking(str(file)):
             return cls.model_validate({"name": file.stem, "event": file.stem} | fields)
 
@@ -96,18 +119,40 @@ class Task(Frozen):
     def label(self, timeline: Timeline, values: Values) -> Timeline:
         """The timeline with this task's scored steps, and the events of its rule if it has one."""
         events = self.rule.events(values, timeline) if self.rule else Events.none()
-        return replace(timeline, events=events, eligible=timeline.hours() >= self.scored_from_hours)
+        return replace(timeline, events=events, eligible=self._eligible(timeline, values))
+
+    def _eligible(self, timeline: Timeline, values: Values) -> Flags:
+        if not self.scored_from_first:
+            return timeline.hours() >= self.scored_from_hours
+        charted = np.zeros(timeline.steps, bool)
+        for name in values.keys() & set(self.scored_from_first):
+            charted |= ~np.isnan(values[name])
+        begun = timeline.steps_since(charted) != NEVER
+        since = np.cumsum(begun)
+        since -= timeline.by_step((since - begun)[timeline.starts]) + 1
+        return begun & (since >= step_at_or_after(self.scored_from_hours, timeline.step_hours))
+
+    def without_rule(self) -> Self:
+        """The same task for stays that bring their own events. Its rule then only implies one."""
+        return self.model_copy(update={"rule": None, "implied_by": self.rule or self.implied_by})
 
     def agrees_with(self, other: "Task") -> bool:
         """Whether it is the same event on the same grid, however it is worded."""
         return self.model_dump(include=_ESSENTIAL) == other.model_dump(include=_ESSENTIAL)
 
 
+@cache
+def built_in_tasks() -> dict[str, Task]:
+    return _tasks_in(_BUILT_IN)
+
+
 def known_tasks() -> dict[str, Task]:
     """By name: the built-in tasks, and those in `DSA_HOME/tasks`, which hide none of them."""
-    folders = home() / "tasks", _BUILT_IN
-    tasks = (Task.load(file) for folder in folders for file in folder.glob("[!.]*.toml"))
-    return dict(sorted({task.name: task for task in tasks}.items()))
+    return dict(sorted((_tasks_in(home() / "tasks") | built_in_tasks()).items()))
+
+
+def _tasks_in(folder: Path) -> dict[str, Task]:
+    return {task.name: task for task in map(Task.load, folder.glob("[!.]*.toml"))}
 
 
 def choose_task(
@@ -149,7 +194,30 @@ def choose_task(
         return Task.model_validate(task.model_dump() | changes)
 
 
-def upgraded_task(stored: dict[str, Any]) -> dict[str, Any]:
-    """A task as 0.1 and 0.2 stored it, with the fields that they kept in code for its name."""
-    files = (file for file in _BUILT_IN.glob("*.toml") if file.stem == stored["name"])
-    return next((Task.load(file).model_dump() for file in files), {}) | stored
+def task_from_rule(
+    name: str,
+    rule: str,
+    own: Collection[str] | None = (),
+    *,
+    merge_hours: float = 2,
+    first_only: bool = False,
+    **fields: Any,
+) -> Task:
+    """A task whose events a rule finds.
+
+    Args:
+        name: The task's name, and the event's unless `fields` give another.
+        rule: The rule's text. A mistake in it raises a `RuleError`.
+        own: A hospital's own variables. With None, any unknown name is taken for one.
+        merge_hours: Episodes at most this far apart are one event.
+        first_only: Whether only a stay's first episode is an event, lasting to the stay's end.
+        fields: Further fields of `Task`, such as `step_hours` and `horizon_hours`.
+
+    >>> task_from_rule("hypoxaemia", "sats < 90 for 2 h", horizon_hours=6).definition[:60]
+    'Pulse oximetry is under 90% throughout the last 2 h. A value'
+    """
+    with checking("Task"):
+        parsed = Rule.parse(rule, own, merge_hours=merge_hours, first_only=first_only)
+        signals = tuple(dict.fromkeys([*parsed.variables, *_USUAL_SIGNALS]))[:5]
+        worded = {"event": name, "definition": parsed.words, "signals": signals}
+        return Task(name=name, rule=parsed, rule_only=True, **worded | fields)

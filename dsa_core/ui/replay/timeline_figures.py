@@ -32,7 +32,7 @@ def signals_figure(stay: Stay, signals: Sequence[str]) -> Message:
     """A row for each measured signal, and under them the hazard by horizon."""
     rows = len(signals) + HEAT_MAP_ROWS * (not stay.single_score) or 1
     rule = stay.review.cohort.task.rule or stay.review.cohort.task.implied_by
-    limits = {criterion.variable: criterion.limit for criterion in rule.criteria} if rule else {}
+    limits = rule.limits if rule else {}
     data, axes = [_bands(stay.events, faded(EVENT, 0.22))], {}
     for row, name in enumerate(signals):
         number, values = row + 3, stay.alone.values[name]

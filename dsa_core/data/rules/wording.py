@@ -1,0 +1,92 @@
+"""A condition written out: as it would be typed, and in words."""
+
+from collections.abc import Callable, Iterable
+
+from dsa_core.data.rules.criteria import Change, Comparison, Criterion, State
+from dsa_core.data.rules.logic import Condition, Joined, Lasting, Not
+from dsa_core.data.rules.parsing import needs_quotes
+from dsa_core.data.variables import label_of, variable_named
+from dsa_core.timeline import LONGEST_STAY_HOURS
+
+_OPERATORS = {"<": "under", "<=": "at most", ">": "over", ">=": "at least"}
+
+
+def span_in_words(hours: float) -> str:
+    """
+    >>> [span_in_words(hours) for hours in (0.5, 48, 168)]
+    ['30 min', '48 h', '7 d']
+    """
+    if hours > 72 and hours % 24 == 0:
+        return f"{hours / 24:g} d"
+    return f"{hours * 60:g} min" if hours % 1 else f"{hours:g} h"
+
+
+def as_text(condition: Condition) -> str:
+    match condition:
+        case Joined(by=by, parts=parts):
+            return f" {by} ".join(_bracketed(part, as_text, Joined) for part in parts)
+        case Not(opposite_of=part):
+            return f"not {_bracketed(part, as_text, Joined, Lasting)}"
+        case Lasting(part=part, for_hours=hours):
+            return f"{_bracketed(part, as_text, Joined, Not, Lasting)} for {span_in_words(hours)}"
+    name = condition.variable
+    name = f'"{name}"' if needs_quotes(name) else name
+    match condition:
+        case Comparison(operator=operator, limit=limit, hold_hours=hold):
+            text = f"{name} {operator} {limit:.12g}"
+            return text if _usual_hold(condition) else f"{text} within {span_in_words(hold)}"
+        case Change(direction=direction, amount=amount, measure=measure, span_hours=span):
+            size = f"{amount:.12g}{measure.removeprefix('unit')}"
+            return f"{name} {direction} {size} in {span_in_words(span)}"
+    return name
+
+
+def in_words(condition: Condition) -> str:
+    match condition:
+        case Joined(by=by, parts=parts):
+            return f" {by} ".join(_bracketed(part, in_words, Joined) for part in parts)
+        case Not(opposite_of=State(variable=name)):
+            return f"{label_of(name)} is off"
+        case Not(opposite_of=part):
+            return f"not ({in_words(part)})"
+        case Lasting(part=part, for_hours=hours):
+            inner = _bracketed(part, in_words, Joined, Lasting)
+            return f"{inner} throughout the last {span_in_words(hours)}"
+        case Comparison(variable=name, operator=operator, limit=limit, hold_hours=hold):
+            words = f"{label_of(name)} is {_OPERATORS[operator]} {_quantity(limit, name)}"
+            age = f" on a value up to {span_in_words(hold)} old"
+            return words if _usual_hold(condition) else words + age
+        case Change(variable=name, amount=amount):
+            sizes = {"unit": _quantity(amount, name), "x": f"a factor of {amount:g}"}
+            moved = "risen" if condition.direction == "rises" else "fallen"
+            return (
+                f"{label_of(name)} has {moved} by at least "
+                f"{sizes.get(condition.measure, f'{amount:g}%')} "
+                f"within {span_in_words(condition.span_hours)}"
+            )
+    return f"{label_of(condition.variable)} is on"
+
+
+def holds_in_words(criteria: Iterable[Criterion]) -> str:
+    """How long values hold, where `in_words` does not say so."""
+    holds = dict.fromkeys(
+        f"{span_in_words(each.hold_hours)} ({label_of(each.variable)})"
+        for each in criteria
+        if each.hold_hours < LONGEST_STAY_HOURS and _usual_hold(each)
+    )
+    return f"A value holds for {', '.join(holds)}." if holds else ""
+
+
+def _usual_hold(criterion: Criterion) -> bool:
+    return criterion.hold_hours == variable_named(criterion.variable).hold_hours
+
+
+def _quantity(value: float, name: str) -> str:
+    unit = variable_named(name).unit
+    if not unit or "=" in unit:
+        return f"{value:.5g}"
+    return f"{value:.5g}%" if unit == "%" else f"{value:.5g} {unit}"
+
+
+def _bracketed(part: Condition, written: Callable[[Condition], str], *kinds: type) -> str:
+    return f"({written(part)})" if isinstance(part, kinds) else written(part)
