@@ -9,8 +9,9 @@ import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -22,7 +23,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from dsa_core.support.errors import InputError, first_line
-from dsa_core.tables.table import Table, column_key
+from dsa_core.tables.table import Table, column_key, keyed_headers
 
 # MIMIC-IV's chartevents unpacks to 42 GB, twelve times its packed size.
 MOST_BYTES = 200_000_000_000
@@ -146,11 +147,13 @@ class Scan:
         self._separator, self._header_row, self._encoding = separator, header_row, encoding
         with self._reading():
             self._names = self._parquet_names() if self._is_parquet else self._csv_names()
-        keys = [column_key(name) for name in self._names]
-        if twice := [key for key in keys if key and keys.count(key) > 1]:
-            raise InputError(f"{self.path} has two columns named {twice[0]}. Rename or remove one.")
-        self.headers = {key: n.strip() for key, n in zip(keys, self._names, strict=True) if key}
-        self._places = {key: keys.index(key) for key in self.headers}
+        self.headers = keyed_headers(self.path, self._names)
+        self._places = {column_key(name): place for place, name in enumerate(self._names)}
+
+    def head(self) -> Table:
+        """The first few megabytes of every column."""
+        with closing(self._pieces(list(self.headers), None, 1)) as pieces:
+            return next(pieces).without_blank_rows()
 
     def pieces(
         self,
@@ -172,17 +175,21 @@ class Scan:
                 f"{self.path} has no column {', '.join(absent)}. "
                 f"Its columns are: {', '.join(list(self.headers)[:20])}."
             )
+        return self._pieces(keys, where, _PIECE_ROWS)
+
+    def _pieces(
+        self, keys: Sequence[str], where: tuple[str, Callable[[str], object]] | None, size: int
+    ) -> Generator[Table, None, None]:
         wanted = cache(where[1]) if where else None
-        first_row = 1 if self._is_parquet else self._header_row + 1
         batches, numbers, self.rows = list[pa.RecordBatch](), list[np.ndarray](), 0
         with self._reading():
-            for batch in self._parquet(keys) if self._is_parquet else self._csv(keys):
-                if sum(map(len, numbers)) >= _PIECE_ROWS:
+            for batch, rows in self._parquet(keys) if self._is_parquet else self._csv(keys):
+                if sum(map(len, numbers)) >= size:
                     yield self._table(batches, numbers)
                     batches, numbers = [], []
                 kept = _passing(batch[where[0]], wanted) if where and wanted else _filled(batch)
                 batches.append(batch if len(kept) == len(batch) else batch.take(kept))
-                numbers.append(kept + first_row + self.rows)
+                numbers.append(rows[kept])
                 self.rows += len(batch)
         if not batches:
             nothing = pa.array([], pa.large_string())
@@ -197,6 +204,8 @@ class Scan:
             raise InputError(f"{self.path} is not {self._encoding} text. Save it so.") from error
         except DAMAGED as error:
             cause = first_line(error)[:160]
+            if "invalid UTF8" in str(error):
+                raise InputError(f"{self.path} is not UTF-8 throughout. Save it so.") from error
             if found := re.search(r"Row #(\d+): ([^:]+)", cause):
                 raise InputError(
                     f"{self.path}, row {found[1]}: {found[2]}. Correct or remove the row."
@@ -209,21 +218,32 @@ class Scan:
 
     def _csv_names(self) -> list[str]:
         with unpacked(self._file) as stream:
-            lines = stream.read(1 << 20).decode(self._encoding, "replace").splitlines()
+            text = stream.read(1 << 20).decode(self._encoding, "replace")
+        lines = re.split(r"\r\n?|\n", text, maxsplit=self._header_row) if text else []
         if len(lines) < self._header_row:
             raise InputError(f"{self.path} is empty. Export it again.")
         line = lines[self._header_row - 1].removeprefix("\ufeff")
         self._separator = self._separator or max(",;\t|", key=line.count)
-        return next(csv.reader([line], delimiter=self._separator))
+        return next(csv.reader([line], delimiter=self._separator, skipinitialspace=True))
 
-    def _parquet(self, keys: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    def _parquet(self, keys: Sequence[str]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        """Batches, each with its rows' numbers."""
         names = [self._names[self._places[key]] for key in keys]
         with self._file.open() as stream, pyarrow.parquet.ParquetFile(stream) as file:
             for batch in file.iter_batches(_PIECE_ROWS // 4, columns=names):
-                yield batch.select(names).rename_columns(keys)
+                yield (
+                    batch.select(names).rename_columns(keys),
+                    self.rows + 1 + np.arange(len(batch)),
+                )
 
-    def _csv(self, keys: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        places = [str(self._places[key]) for key in keys]
+    def _csv(self, keys: Sequence[str]) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        """As `_parquet`. Rows of the wrong width follow the batch that they stood in."""
+        places, ragged = [str(self._places[key]) for key in keys], deque[Any]()
+
+        def put_by(row: "pyarrow.csv.InvalidRow") -> str:
+            ragged.append(row)
+            return "skip"
+
         options = (
             # Reading the header as a row gives Arrow one even where no data follows. Only without
             # threads does it number the rows in its errors; it still unpacks ahead in one.
@@ -235,7 +255,10 @@ class Scan:
                 use_threads=False,
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=self._separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=put_by,
             ),
             pyarrow.csv.ConvertOptions(
                 include_columns=places,
@@ -245,14 +268,50 @@ class Scan:
             ),
         )
         with unpacked(self._file) as stream, pyarrow.csv.open_csv(stream, *options) as reader:
-            for number, batch in enumerate(reader):
-                yield batch.slice(int(number == 0)).rename_columns(keys)
+            first = self._header_row
+            for batch in reader:
+                skipped = list[Any]()
+                while ragged and ragged[0].number < first + len(batch) + len(skipped):
+                    skipped.append(ragged.popleft())
+                rows = first + np.arange(len(batch) + len(skipped))
+                rows = np.delete(rows, [row.number - first for row in skipped])
+                below = int(len(rows) > 0 and rows[0] == self._header_row)
+                yield batch.slice(below).rename_columns(keys), rows[below:]
+                yield from self._fitted(skipped, keys)
+                first += len(batch) + len(skipped)
+        yield from self._fitted(ragged, keys)
+
+    def _fitted(
+        self, ragged: Iterable[Any], keys: Sequence[str]
+    ) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
+        """Rows of the wrong width. They may differ from the header by empty cells, and no more."""
+        named, rows = _width(self._names), {}
+        for row in (row for row in ragged if row.number > self._header_row):
+            lines = csv.reader([row.text], delimiter=self._separator or ",", skipinitialspace=True)
+            cells = next(lines)
+            if (filled := _width(cells)) > named or (filled and len(cells) < named):
+                raise InputError(
+                    f"{self.path}, row {row.number}: {len(cells)} cells under {named} column "
+                    "names. Complete or remove the row, and put quotes around a cell that holds "
+                    "the separator."
+                )
+            rows[row.number] = cells + [""] * named
+        if rows:
+            columns = {
+                key: [row[self._places[key]] or None for row in rows.values()] for key in keys
+            }
+            schema = pa.schema(dict.fromkeys(keys, pa.large_string()))
+            yield pa.record_batch(columns, schema), np.array(list(rows))
 
     def _table(self, batches: list[pa.RecordBatch], numbers: list[np.ndarray]) -> Table:
         frame = pa.Table.from_batches(batches).to_pandas(ignore_metadata=True)
         headers = {key: self.headers[key] for key in frame.columns}
         frame = frame.set_axis(np.concatenate(numbers))
         return Table(self.path, frame, self._separator == ";", headers)
+
+
+def _width(cells: Iterable[str]) -> int:
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def _passing(cells: pa.Array, wanted: Callable[[str], object]) -> np.ndarray:

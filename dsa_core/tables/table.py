@@ -2,21 +2,27 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dsa_core.support.errors import InputError
+from dsa_core.tables.problems import Question
 
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
+_READING = (
+    r"^(?:[<>]=?|[≤≥*!↑↓])?\s*(?P<value>[+-]?[.,]?[0-9][0-9.,]*(?:e[+-]?[0-9]+)?)"
+    r"(?:\s*/\s*(?P<second>[0-9][0-9.,]*)(?:\s*[(/]\s*(?P<third>[0-9]+)\)?)?)?\s*(?P<suffix>.*)$"
+)
 _TRUTHS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
 # What a spreadsheet would run as a formula. Such text is written behind an apostrophe.
 FORMULA = r"'*[=+\-@\t\r]"
@@ -29,6 +35,19 @@ def column_key(name: object) -> str:
     'stay_id'
     """
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", str(name)).casefold()).strip("_")
+
+
+def keyed_headers(path: Path, names: Sequence[str]) -> dict[str, str]:
+    """By `column_key`: the header of each column that has one."""
+    keys = [column_key(name) for name in names]
+    if twice := [key for key in keys if key and keys.count(key) > 1]:
+        raise InputError(f"{path} has two columns named {twice[0]}. Rename or remove one.")
+    return {key: name.strip() for key, name in zip(keys, names, strict=True) if key}
+
+
+def first_places(codes: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Where each code first stands, given codes that are numbered in that order."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
 
 
 @dataclass(frozen=True)
@@ -55,45 +74,57 @@ class Table:
                 f"Its columns are: {', '.join(self.frame.columns[:20])}."
             )
 
-    def refuse(self, bad: "NDArray[np.bool_] | pd.Series", column: str, cause: str) -> None:
-        """Raise for the first row where `bad` holds, naming the file, row, cell and `cause`."""
+    def refuse(
+        self, bad: "NDArray[np.bool_] | pd.Series", column: str, cause: str, *answer: str
+    ) -> None:
+        """Raise for the first row where `bad` holds, naming the file, row, cell and `cause`.
+
+        With an `answer`, which is an option and an example of its value, it is a `Question`.
+        """
         if np.any(bad):
             position = int(np.argmax(bad))
             cell = self.frame[column].iloc[position]
             shown = "" if pd.isna(cell) or not str(cell).strip() else f" {str(cell)[:40]!r}"
-            row = self.frame.index[position]
-            raise InputError(
-                f"{self.path}, row {row}: {column}{shown} "
-                f"{cause}{'' if cause.endswith('?') else '.'}"
-            )
+            text = f"{self.path}, row {self.frame.index[position]}: {column}{shown} {cause}"
+            text += "" if cause.endswith("?") else "."
+            raise Question(text, *answer) if answer else InputError(text)
 
-    def distinct(self, column: str) -> tuple[NDArray[np.int32], "Table"]:
+    def rows(self, which: ArrayLike) -> Self:
+        """Some of its rows, by position or by flags."""
+        return replace(self, frame=self.frame.iloc[np.asarray(which)])
+
+    def without_blank_rows(self) -> Self:
+        blank = self.frame
+        for name in blank.columns:
+            cells = blank[name]
+            blank = blank[cells.isna() | (cells.dtype == "str" and cells.str.strip() == "")]
+        return replace(self, frame=self.frame.drop(index=blank.index)) if len(blank) else self
+
+    def distinct(self, column: str) -> tuple[NDArray[np.int32], Self]:
         """By row, a code; and by code, the cell, in the row where it first stands.
 
         Exports repeat their cells, so parsing each once is much of their speed.
         """
-        if column not in self._distinct:
-            codes = pd.factorize(self.frame[column], use_na_sentinel=False)[0].astype(np.int32)
-            first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-            self._distinct[column] = codes, replace(self, frame=self.frame[[column]].iloc[first])
-        return self._distinct[column]
+        codes = pd.factorize(self.frame[column], use_na_sentinel=False)[0].astype(np.int32)
+        return codes, replace(self, frame=self.frame[[column]].iloc[first_places(codes)])
 
-    @cached_property
-    def _distinct(self) -> dict[str, tuple[NDArray[np.int32], "Table"]]:
-        return {}
+    def readings(self, column: str) -> pd.DataFrame:
+        """Cells as measurements. "<0.5" is 0.5, and "yes" is 1.
 
-    def readings(self, column: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """Cells as measurements, and which are unreadable. "<0.5" is 0.5, and "yes" is 1."""
-        if self.frame[column].dtype.kind in "fiub":
-            values = self.frame[column].to_numpy(np.float64, na_value=np.nan)
-            return np.where(np.isinf(values), np.nan, values), np.isinf(values)
-        text = self._typed(column).str.lower().str.replace(r"^(?:[<>]=?|[≤≥])\s*", "", regex=True)
-        text = text.replace(_TRUTHS)
-        unreadable = text.notna() & ~text.str.replace(
-            r"(\d),(\d)", r"\1\2", regex=True
-        ).str.fullmatch(_NUMBER)
-        values = _cast(self._with_points(column, text.mask(unreadable)))
-        return np.where(np.isinf(values), np.nan, values), unreadable.to_numpy() | np.isinf(values)
+        Returns:
+            By row: the cell's `text` in lower case ("" if missing), its `value`, the `second` and
+            `third` numbers of 120/80 (93), and the `suffix` that follows them, such as a unit.
+        """
+        text = self._typed(column).str.lower()
+        parts = text.replace(_TRUTHS).str.extract(_READING).astype("str")
+        found = pd.DataFrame({"text": text.fillna(""), "suffix": parts["suffix"].fillna("")})
+        for part in ("value", "second", "third"):
+            readable = parts[part].str.replace(r"(\d),(\d)", r"\1\2", regex=True)
+            digits = parts[part].where(readable.str.fullmatch(_NUMBER))
+            numeric = self.frame[column].dtype.kind in "fiu"
+            values = _cast(digits if numeric else self._with_points(column, digits))
+            found[part] = np.where(np.isinf(values), np.nan, values)
+        return found
 
     def text(self, column: str, *, required: bool = True) -> pd.Series:
         """Cells as trimmed text, with "" for an empty one."""

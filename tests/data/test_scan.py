@@ -55,7 +55,7 @@ def test_a_header_alone_gives_one_empty_piece(tmp_path, text):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", b"a,b\n1,2\n3\n", "row 3: Expected 2 columns, got 1"),
+        ("a.csv", b"a,b\n1,2\n3\n", "row 3: 1 cells under 2"),
         ("a.csv", b"a,c\n1,2\n", "has no column b"),
         ("a.csv", b"a,b,B\n", "two columns named b"),
         ("a.csv", b"", "is empty"),

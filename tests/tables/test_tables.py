@@ -29,6 +29,15 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     assert read(tmp_path / "a.csv") == read(tmp_path / "a.csv.gz") == (["007", "NA"], [0.5, 1200])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["é", "°C", "µmol/L", "Zürich Süd", "×", "m²", "–"])
+@pytest.mark.parametrize("plain_rows", [0, 3000])
+def test_text_in_any_usual_encoding(tmp_path, encoding, text, plain_rows):
+    content = "stay_id,value\n" + "a,1\n" * plain_rows + f"{text},2\n"
+    (tmp_path / "a.csv").write_text(content, encoding)
+    assert read(tmp_path / "a.csv")[0][-1] == text
+
+
 def test_a_workbook_is_searched_for_its_table(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         pd.DataFrame({"Notes": ["none"]}).to_excel(book, sheet_name="Cover")
@@ -51,7 +60,7 @@ def test_a_workbook_is_searched_for_its_table(tmp_path):
         ),
         (b"stay_id;value\na;1.25\nb;0,5\n", "row 3: value '0,5' has a comma"),
         (b"stay_id,value,Value\na,1,2\n", "two columns named value"),
-        ("stay_id,value\nré,1\n".encode("cp1252"), "not UTF-8"),
+        (b"stay_id,value\n\x81\x8d,1\n", "not UTF-8"),
         (b"", "no header row"),
     ],
 )

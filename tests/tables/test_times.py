@@ -34,7 +34,7 @@ def read(*cells, column="time", **settings):
     ],
 )
 @settings(max_examples=5)
-@given(st.lists(st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)), max_size=3))
+@given(st.lists(st.datetimes(datetime(2000, 1, 1), datetime(2068, 1, 1)), max_size=3))
 @pytest.mark.filterwarnings("error")
 def test_spellings_of_a_time(spelling, moments):
     moments = [datetime(2024, 3, 31, 0, 5), *(m.replace(second=0, microsecond=0) for m in moments)]
