@@ -24,7 +24,7 @@ from dsa_core.data.values import Values, in_parquet, take
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.storage import Document, Frozen, checksums, verified
-from dsa_core.support.stores import COHORTS
+from dsa_core.support.stores import COHORTS, SCORE
 from dsa_core.timeline import Events, Ints, Timeline
 
 STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
@@ -44,6 +44,11 @@ class ImportReport(Frozen):
     # By reason: whatever else was not used.
     set_aside: dict[str, int] = Field(default_factory=dict)
     rows_read: int | None = None
+    # By what was done: values that were converted to another unit or form, or derived from others.
+    converted: dict[str, int] = Field(default_factory=dict)
+    events_left_out: int = 0
+    # The median time from a lab's sample to its result, where the source gives both.
+    result_delay_hours: float | None = None
     # What was assumed, or dealt with, that the user should check.
     notes: tuple[str, ...] = ()
 
@@ -115,6 +120,11 @@ class Cohort:
         """The same stays, with those fields of the description changed."""
         return replace(self, description=self.description.model_copy(update=changes))
 
+    def noting(self, *notes: str) -> Self:
+        """The same stays, with further notes in the report of their import."""
+        report = self.description.report
+        return self.described(report=report.model_copy(update={"notes": (*report.notes, *notes)}))
+
     def under(self, task: Task) -> Self:
         """The same stays under another task of the same step.
 
@@ -182,7 +192,10 @@ class Cohort:
             "first_hours": timeline.first_hours,
             "censored": timeline.censored,
         }
-        schema = pa.schema({ELIGIBLE: pa.bool_()} | dict.fromkeys(self.values, pa.float32()))
+        # A score from format 1 stays in single precision, which is how its digits are told.
+        kinds = dict.fromkeys(self.values, pa.float32())
+        kinds |= {SCORE: pa.from_numpy_dtype(self.values[SCORE].dtype)} if SCORE in kinds else {}
+        schema = pa.schema({ELIGIBLE: pa.bool_()} | kinds)
         with COHORTS.writing(folder, overwrite) as draft:
             pyarrow.parquet.write_table(pa.table(stays), draft / "stays.parquet")
             pyarrow.parquet.write_table(

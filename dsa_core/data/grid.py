@@ -1,24 +1,32 @@
 """Put a source's long table on a task's grid."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from dsa_core.data.cohort import STAY_COLUMNS, Cohort, Description, ImportReport, labels_for
 from dsa_core.data.records import Records
 from dsa_core.data.splits import split_of
 from dsa_core.data.tasks import Task, known_tasks
-from dsa_core.data.variables import variable_named
+from dsa_core.data.values import Column, precision_of
+from dsa_core.data.variables import label_of, variable_named
 from dsa_core.support.errors import InputError
-from dsa_core.timeline import LONGEST_STAY_HOURS, SAME_TIME_HOURS, Ints, Timeline, step_at_or_after
+from dsa_core.timeline import (
+    LONGEST_STAY_HOURS,
+    SAME_TIME_HOURS,
+    Floats,
+    Ints,
+    Timeline,
+    step_at_or_after,
+)
 
 MOST_STEPS, MOST_CELLS = 100_000_000, 2_000_000_000
 # The columns of `Records.stays` that become the timeline.
 _SPAN = "start", "end", "censored"
+_BLOCK_ROWS = 4_000_000
 
 
 def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohort:
@@ -39,7 +47,7 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
         source=records.source,
         command=command,
         task=task,
-        labels=tuple(_served(records, tasks)),
+        labels=tuple(_served(records, values, tasks)),
         other_tasks=tuple(other.name for other in others),
         report=report,
     )
@@ -49,9 +57,9 @@ def build_cohort(records: Records, tasks: Sequence[Task], command: str) -> Cohor
     return cohort if ids.is_monotonic_increasing else cohort.select(np.argsort(ids.to_numpy()))
 
 
-def _served(records: Records, asked: Sequence[Task]) -> list[str]:
+def _served(records: Records, values: Collection[str], asked: Sequence[Task]) -> list[str]:
     """The tasks whose events the source brings, or whose rule reads only what it records."""
-    recorded = {*records.recorded, *records.measurements["variable"].unique()}
+    recorded = {*records.recorded, *values, *records.measurements["variable"].unique()}
     return [
         name
         for name, task in (known_tasks() | {task.name: task for task in asked}).items()
@@ -84,41 +92,83 @@ def _empty_timeline(records: Records, step_hours: float) -> Timeline:
     )
 
 
-def _place_values(
-    records: Records, timeline: Timeline
-) -> tuple[dict[str, NDArray[np.float32]], ImportReport]:
-    values, impossible, set_aside, used = {}, {}, Counter(records.set_aside), records.superseded
-    end = records.stays["end"].to_numpy(float)
-    for name, rows in records.measurements.groupby("variable", observed=True):
-        variable = variable_named(str(name))
-        stay, hours, value = (rows[column].to_numpy() for column in ("stay", "hours", "value"))
-        row = step_at_or_after(hours - timeline.first_hours[stay], timeline.step_hours)
-        inside = (
-            (row >= 0) & (row < timeline.lengths[stay]) & (hours <= end[stay] + SAME_TIME_HOURS)
-        )
-        usable = inside & (value >= variable.low) & (value <= variable.high)
-        set_aside["values outside an ICU stay"] += int((~inside).sum())
-        if count := int(inside.sum() - usable.sum()):
-            impossible[str(name)] = count
-        if usable.any():
-            steps = (timeline.starts[stay] + row)[usable]
-            ranking = hours[usable], ~rows["fallback"].to_numpy()[usable], value[usable]
-            values[str(name)] = _winners(steps, ranking, timeline.steps).astype(np.float32)
-            used += len(steps)
-    return values, ImportReport(
+def _place_values(records: Records, timeline: Timeline) -> tuple[dict[str, Column], ImportReport]:
+    values, impossible, set_aside = dict[str, Column](), Counter[str](), Counter(records.set_aside)
+    end, used = records.stays["end"].to_numpy(float), records.superseded
+    for name, blocks in _by_variable(records.measurements):
+        variable, adds_up, kept = variable_named(name), name in records.amounts, list[np.ndarray]()
+        for stay, hours, value, fallback in blocks:
+            row = step_at_or_after(hours - timeline.first_hours[stay], timeline.step_hours)
+            inside = (row >= 0) & (row < timeline.lengths[stay])
+            inside &= hours <= end[stay] + SAME_TIME_HOURS
+            usable = inside & variable.possible(value)
+            set_aside["values outside an ICU stay"] += int((~inside).sum())
+            impossible[name] += int(inside.sum() - usable.sum())
+            used += int(usable.sum())
+            entries = [
+                each[usable] for each in (timeline.starts[stay] + row, hours, ~fallback, value)
+            ]
+            kept = [np.r_[a, b] for a, b in zip(kept, entries, strict=True)] if kept else entries
+            kept = kept if adds_up else _winners(kept, timeline.steps)
+        if kept and len(kept[0]):
+            steps, hours, _, value = kept
+            values[name] = np.full(timeline.steps, np.nan, precision_of(name))
+            values[name][steps] = _sums(steps, hours, value) if adds_up else value
+    converted = Counter(records.converted)
+    if records.derive_map:
+        converted[f"{label_of('map')} from systolic and diastolic"] = _derive_map(values)
+    order = {
+        name: place for place, name in enumerate(records.measurements["variable"].cat.categories)
+    }
+    return dict(sorted(values.items(), key=lambda pair: order[pair[0]])), ImportReport(
         used=used,
-        impossible=impossible,
+        impossible=dict(+impossible),
         set_aside=dict(+set_aside),
         rows_read=records.rows_read,
+        converted=dict(+converted),
+        events_left_out=records.events_left_out,
+        result_delay_hours=records.result_delay_hours,
         notes=records.notes,
     )
 
 
-def _winners(steps: Ints, ranking: tuple[np.ndarray, ...], size: int) -> NDArray[np.float64]:
-    """By step: the last key of the entry that is highest on each key of `ranking` in turn."""
-    running = np.arange(len(steps))
-    for key in ranking:
-        best, contenders = np.full(size, -np.inf), key[running].astype(np.float64)
-        np.maximum.at(best, steps[running], contenders)
-        running = running[contenders == best[steps[running]]]
-    return np.where(best == -np.inf, np.nan, best)
+def _by_variable(table: pd.DataFrame) -> Iterator[tuple[str, Iterator[list[np.ndarray]]]]:
+    """Each variable's stays, hours, values and fallback flags, in blocks to spare memory."""
+    codes, names = table["variable"].array.codes, table["variable"].cat.categories
+    columns = [table[name].to_numpy() for name in ("stay", "hours", "value", "fallback")]
+
+    def blocks(code: int) -> Iterator[list[np.ndarray]]:
+        for first in range(0, len(codes), _BLOCK_ROWS):
+            if len(rows := first + np.flatnonzero(codes[first : first + _BLOCK_ROWS] == code)):
+                stay, hours, value, fallback = (column[rows] for column in columns)
+                yield [stay, hours, value.astype(precision_of(names[code])), fallback]
+
+    return ((str(name), blocks(code)) for code, name in enumerate(names))
+
+
+def _winners(entries: list[np.ndarray], size: int) -> list[np.ndarray]:
+    """Of the entries of each step (the first array), those highest on each further one in turn."""
+    for place in range(1, len(entries)):
+        steps, key = entries[0], entries[place].astype(np.float64)
+        best = np.empty(size)
+        best[steps] = -np.inf
+        np.maximum.at(best, steps, key)
+        entries = [each[key == best[steps]] for each in entries]
+    return entries
+
+
+def _sums(steps: Ints, hours: Floats, amounts: Floats) -> Floats:
+    """By entry: the sum of its step. An entry that is repeated whole counts once."""
+    repeated = pd.DataFrame({"step": steps, "hours": hours, "amount": amounts}).duplicated()
+    return np.bincount(steps, np.where(repeated, 0, amounts))[steps].astype(np.float64)
+
+
+def _derive_map(values: dict[str, Column]) -> int:
+    """Fill steps without a mean pressure with (systolic + 2 × diastolic) / 3, and count them."""
+    if not {"sbp", "dbp"} <= values.keys():
+        return 0
+    systolic, diastolic = values["sbp"], values["dbp"]
+    charted = values.get("map", np.full_like(systolic, np.nan))
+    if (wanted := np.isnan(charted) & (systolic > diastolic)).any():
+        values["map"] = np.where(wanted, (systolic + 2 * diastolic) / 3, charted)
+    return int(wanted.sum())

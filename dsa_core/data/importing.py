@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from dsa_core.data.cohort import Cohort
+from dsa_core.data.settings import SETTINGS
 from dsa_core.data.source import SOURCES, Options, Source
 from dsa_core.data.tasks import Task, choose_task
 from dsa_core.data.variables import label_of
 from dsa_core.support.errors import InputError, checking
 from dsa_core.support.progress import Progress, silent
+from dsa_core.tables.problems import Question
 
 # How the ids of the simulated stays in the templates begin.
 _TEMPLATE_IDS = "SIM-"
@@ -62,6 +64,7 @@ def read_cohort(
 ) -> Cohort:
     """The second half of `import_cohort`."""
     progress("Reading the files", None)
+    source.progress = progress
     first, *rest = dict.fromkeys(names)
     task = source.task(first, step_hours, horizon_hours)
     if task.only_format and (task.only_format != source.name or task != choose_task(first)):
@@ -77,23 +80,25 @@ def read_cohort(
     for name, option in _given(source.options).items():
         value = getattr(source.options, name)
         # The user's paths are not stored.
-        shown[option] = value if isinstance(value, str | float) else name.upper()
-    words += [str(word) for pair in shown.items() if pair[1] for word in pair]
+        shown[option] = value if isinstance(value, str | float | bool) else name.upper()
+    words += [str(w) for pair in shown.items() if pair[1] for w in pair if w is not True]
 
+    matches = source.matches
     cohort = source.cohort([task, *others], shlex.join(words))
     if task.rule and not cohort.labelled:
         needed = " and ".join(map(label_of, task.rule.variables))
-        raise InputError(f"The task {task.name} needs {needed}. Map them, or give an events table.")
+        text = f"The task {task.name} needs {needed}, or else an events table."
+        if matches:
+            raise Question(f"{text} Which names are they?", "--map", "NAME=VARIABLE")
+        raise InputError(text)
     for other in others:
         if not other.rule and other.name not in cohort.description.labels:
             raise InputError(f"The files carry no {other.event} label. Leave {other.name} out.")
     simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
-    return cohort.described(mapping=source.matches, simulated=simulated)
+    return cohort.described(mapping=matches, simulated=simulated)
 
 
 def _given(options: Options) -> dict[str, str]:
     """By field that is not at its default: its option."""
-    fields, usual = Options.model_fields, Options()
-    return {
-        name: str(fields[name].title) for name, value in options if value != getattr(usual, name)
-    }
+    usual = Options()
+    return {name: SETTINGS[name].option for name, value in options if value != getattr(usual, name)}

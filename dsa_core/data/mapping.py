@@ -3,7 +3,7 @@
 import json
 import zoneinfo
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -11,17 +11,25 @@ from dsa_core.support.errors import InputError, checking
 from dsa_core.support.storage import Document
 from dsa_core.support.stores import COHORTS
 from dsa_core.tables import read_table
-from dsa_core.tables.times import DateOrder, TimeUnit
+from dsa_core.tables.dates import DateOrder
+from dsa_core.tables.times import TimeUnit
 
-IGNORE = "ignore"
-_REMEDY = "A mapping has names, units, time_unit, date_order, timezone and event."
+Kind = Literal["measurements", "stays", "transfers", "events", "ignore"]
+# The meanings of a column that is not read, and of one that is kept with its stay and is no input.
+IGNORE: Kind = "ignore"
+DETAIL = "detail"
+_REMEDY = "A mapping has names, units, tables, only, time_unit, date_order, timezone and event."
 
 
 class Mapping(Document):
     # From a header, or a name in the variable column, to a role, a variable or `IGNORE`.
     names: dict[str, str] = Field(default_factory=dict)
-    # By the same names: the unit of values that state none, or none that is known.
+    # By the same names: the unit of their values, in place of a missing or wrong one.
     units: dict[str, str] = Field(default_factory=dict)
+    # By the name of a file: what it holds.
+    tables: dict[str, Kind] = Field(default_factory=dict)
+    # By header: the cells of the rows to keep, such as the names of the ICUs.
+    only: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     time_unit: TimeUnit | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None
@@ -37,10 +45,12 @@ class Mapping(Document):
 
     def under(self, other: "Mapping") -> Self:
         """This mapping, except where `other` says something."""
-        said = other.model_dump(exclude_none=True)
-        return self.model_copy(
-            update=said | {"names": self.names | other.names, "units": self.units | other.units}
-        )
+        said = {
+            name: getattr(self, name) | value if isinstance(value, dict) else value
+            for name, value in other
+            if value is not None
+        }
+        return self.model_copy(update=said)
 
     @classmethod
     def load(cls, name: str | Path) -> "Mapping":

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from dsa_core.data.values import precision_of
 from dsa_core.data.variables import VARIABLES
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import Floats, Ints, ranges
@@ -56,6 +57,14 @@ class Records:
     rows_read: int | None = None
     notes: tuple[str, ...] = ()
     superseded: int = 0
+    # The variables whose values within one step are summed.
+    amounts: Collection[str] = tuple(name for name, each in VARIABLES.items() if each.adds_up)
+    # Whether a step with a systolic and a diastolic pressure, and no mean, gets one from them.
+    derive_map: bool = False
+    # These go into the `ImportReport`, which describes them.
+    converted: Counter[str] = field(default_factory=Counter)
+    events_left_out: int = 0
+    result_delay_hours: float | None = None
 
     def without_backward_stays(self) -> "Records":
         """Leave out the stays that end before they begin, and say so."""
@@ -78,10 +87,15 @@ class Records:
 
 
 def measured(
-    variable: str, stay: Ints, hours: ArrayLike, value: ArrayLike, *, fallback: bool = False
+    variable: str,
+    stay: NDArray[np.integer],
+    hours: ArrayLike,
+    value: ArrayLike,
+    *,
+    fallback: bool = False,
 ) -> pd.DataFrame:
     """Rows of the long table. A `fallback` (a cuff pressure) yields to others of its time."""
-    value = np.asarray(value, np.float32)
+    value = np.asarray(value, precision_of(variable))
     known = ~np.isnan(value)
     columns = {
         "stay": stay[known],

@@ -5,28 +5,31 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
+import pandas as pd
 from pydantic import Field, PositiveFloat
 
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.grid import build_cohort
+from dsa_core.data.layout import Layout
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Records
 from dsa_core.data.tasks import Task, choose_task
+from dsa_core.support.progress import Progress, silent
 from dsa_core.support.registry import Registry
 from dsa_core.support.storage import Frozen
 
 
 class Options(Frozen):
-    """What a user may say of the files. Each field's title is its option in `dsa import`."""
+    """What a user may say of the files. `SETTINGS` describes each field."""
 
-    stays: Path | None = Field(None, title="--stays")
-    events: Path | None = Field(None, title="--events")
-    mapping: Mapping = Field(default_factory=Mapping, title="--mapping")
-    # How long a score stands without a newer one. By default, the horizon.
-    hold_hours: PositiveFloat | None = Field(None, title="--hold")
-    score_name: str | None = Field(None, title="--score-name")
-    # The hospital's name, in place of the format's own.
-    source: str | None = Field(None, title="--source")
+    stays: Path | None = None
+    transfers: Path | None = None
+    events: Path | None = None
+    mapping: Mapping = Field(default_factory=Mapping)
+    hold_hours: PositiveFloat | None = None
+    score_name: str | None = None
+    source: str | None = None
+    force: bool = False
 
 
 class Source:
@@ -48,11 +51,21 @@ class Source:
 
     def __init__(self, paths: Sequence[Path], options: Options) -> None:
         self.paths, self.options = paths, options
+        self.progress: Progress = silent
 
     @property
     def matches(self) -> Mapping | None:
         """What each name in the files is taken to mean, if the user should confirm that."""
         return None
+
+    @property
+    def layouts(self) -> list[Layout]:
+        """How each table is taken, if the user can correct that."""
+        return []
+
+    def rows_of(self, stay: pd.Series) -> dict[str, pd.DataFrame]:
+        """By table: the rows of one of the cohort's `stays`, if they can be shown."""
+        return {}
 
     @property
     def lists_events(self) -> bool:

@@ -26,7 +26,8 @@ _SPELLINGS = {
     "s": "sec secs seconds",
     "h": "hr hours",
     "years": "y yr yrs year a",
-    "ml": "cc",
+    "ml": "cc mls",
+    "mg/dl": "mg% mg/100ml",
     "": "units ph score points",
 }
 _SAME = {spelling: unit for unit, others in _SPELLINGS.items() for spelling in others.split()}
@@ -41,6 +42,9 @@ class Conversion(Frozen):
 
     def __call__(self, value: Value) -> Value:
         return (value + self.offset) * (self.times / self.per)
+
+    def inverse(self, value: Value) -> Value:
+        return value * (self.per / self.times) - self.offset
 
 
 def unit_key(unit: str) -> str:

@@ -9,13 +9,19 @@ import numpy as np
 import pyarrow.parquet
 from numpy.typing import NDArray
 
+from dsa_core.support.stores import SCORE
 from dsa_core.timeline import Ints
 
-Column = NDArray[np.float32]
+Column = NDArray[np.floating]
 # By variable, by step: the value that entered at that step, or NaN.
 Values = Mapping[str, Column]
 
 _MOST_CELLS_IN_MEMORY = 200_000_000
+
+
+def precision_of(variable: str) -> type[np.floating]:
+    """Somebody's score is judged by its order, which may lie in the eighth digit."""
+    return np.float64 if variable == SCORE else np.float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +66,9 @@ def in_parquet(path: Path, names: Sequence[str], steps: int, horizon: int) -> Va
 
 
 def _read_parquet(path: Path, names: Sequence[str], places: Ints) -> dict[str, Column]:
-    columns = {name: np.empty(len(places), np.float32) for name in names}
     with pyarrow.parquet.ParquetFile(path) as file:
+        kinds = {field.name: field.type.to_pandas_dtype() for field in file.schema_arrow}
+        columns = {name: np.empty(len(places), kinds[name]) for name in names}
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         for group, wanted, rows in by_block(places, np.cumsum([0, *sizes])):
             # Each of Arrow's threads would keep memory of its own.

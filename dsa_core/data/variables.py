@@ -8,13 +8,14 @@ import tomllib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from dsa_core.data.units import Conversion, unit_key
 from dsa_core.support.storage import Frozen
 from dsa_core.tables.table import column_key
+from dsa_core.timeline import Flags, Floats
 
 
 class Variable(Frozen):
@@ -27,6 +28,9 @@ class Variable(Frozen):
     high: float = 1e38
     # Whether it describes the patient or the admission, and is recorded once.
     static: bool = False
+    # A vital sign is charted every hour or so. A lab is known some time after its sample is taken.
+    # A state is on or off, and any dose of it counts as on.
+    kind: Literal["vital", "lab", "state", "other"] = "other"
     # How long a value stands for a rule, unless the rule says otherwise.
     hold_hours: float = 6
     # Whether the values within one step are summed. Otherwise the last one wins.
@@ -49,6 +53,9 @@ class Variable(Frozen):
     def units(self) -> dict[str, Conversion]:
         """Its own unit first."""
         return {self.unit: Conversion()} | self.conversions
+
+    def possible(self, values: Floats) -> Flags:
+        return (values >= self.low) & (values <= self.high)
 
     def conversion(self, unit: str) -> Conversion | None:
         """From a unit in any spelling, or None if the variable has no such unit."""
@@ -81,6 +88,21 @@ SPELLINGS = {
 }
 
 
+_UNITS = {unit_key(unit) for each in VARIABLES.values() for unit in each.units} - {""}
+# Words that say where or how a value was taken, and leave it the same variable.
+_QUALIFIERS = {
+    *("patient", "measured", "total", "spontaneous", "monitor", "bedside", "poc", "level"),
+    *("arterial", "art", "invasive", "serum", "plasma", "whole", "blood", "lab"),
+    *("oral", "axillary", "rectal", "tympanic", "core", "bladder", "oesophageal", "esophageal"),
+}
+_CUFF = {"cuff", "noninvasive", "nibp"}
+
+
+def is_unit(text: str) -> bool:
+    """Whether some variable has that unit."""
+    return unit_key(text) in _UNITS
+
+
 @cache
 def codes_of(system: str) -> dict[str, Meaning]:
     """By code: its meaning in one coding system.
@@ -109,21 +131,30 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
 
     >>> find_variable("Temp (°F)"), find_variable("creat_umol_l").unit, find_variable("HR alarm")
     (Meaning(variable='temperature', unit='°F', fallback=False), 'umol_l', None)
+    >>> find_variable("RR (patient)"), find_variable("Arterial lactate").variable
+    (Meaning(variable='resp_rate', unit='', fallback=False), 'lactate')
     >>> find_variable("LOINC:14682-9")
     Meaning(variable='creatinine', unit='µmol/L', fallback=False)
     """
     if loinc := re.fullmatch(r"(?:loinc_?)?(\d{1,6})_(\d)", column_key(text)):
         return codes_of("loinc").get(f"{loinc[1]}-{loinc[2]}")
     known = SPELLINGS | {name_key(name): Meaning(name) for name in own}
-    words = column_key(text.replace("%", " percent")).split("_")
+    name, unit = text, ""
     if stated := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text):
-        meaning = known.get(name_key(stated[1]))
-        return meaning._replace(unit=stated[2]) if meaning else None
-    for cut in range(len(words), 0, -1):
-        meaning, unit = known.get("".join(words[:cut])), "_".join(words[cut:])
-        if meaning and (not unit or variable_named(meaning.variable).conversion(unit)):
-            return meaning._replace(unit=unit)
+        name, unit = (text, "") if {*_words(stated[2])} <= _QUALIFIERS | _CUFF else stated.groups()
+    every = _words(name)
+    for words in (every, [word for word in every if word not in _QUALIFIERS | _CUFF]):
+        for cut in range(len(words), len(words) - 1 if unit else 0, -1):
+            meaning, rest = known.get("".join(words[:cut])), "_".join(words[cut:])
+            if meaning and (not rest or variable_named(meaning.variable).conversion(rest)):
+                fallback = meaning.fallback or bool(_CUFF.intersection(every))
+                return Meaning(meaning.variable, unit or rest, fallback)
     return None
+
+
+def _words(text: str) -> list[str]:
+    key = column_key(text.replace("%", " percent"))
+    return key.replace("non_invasive", "noninvasive").split("_")
 
 
 def label_of(name: str) -> str:

@@ -200,12 +200,12 @@ WIDE = "stay,time,map,lactate / a,2024-01-01 10:00,70,1 / a,2024-01-01 11:00,70,
         (
             f"{WIDE} / a,2124-01-01 12:00,70,1",
             {},
-            "row 4: time '2124-01-01 12:00' makes a stay of over",
+            "row 4: the time lies 36,524 days from other rows of stay a",
         ),
         (
             f"{WIDE} / a,1924-01-01 12:00,70,1",
             {},
-            "row 4: time '1924-01-01 12:00' makes a stay of over",
+            "row 4: the time lies 36,525 days from other rows of stay a",
         ),
         (
             WIDE,
@@ -219,7 +219,7 @@ WIDE = "stay,time,map,lactate / a,2024-01-01 10:00,70,1 / a,2024-01-01 11:00,70,
         ),
         (WIDE, {"stays": "stay,intime / b,2024-01-01 09:00"}, "row 2: stay 'a' is in no stay"),
         (WIDE, {"stays": "stay,patient / a,1 / a,2"}, "row 3: patient '2' differs"),
-        (WIDE, {"events": "stay,start / a,45292.44"}, "row 2: start '45292.44' is years from"),
+        (WIDE, {"events": "stay,start / a,452920"}, "row 2: start '452920' is years from"),
         (WIDE, {"events": "stay,start,end / a,3,2"}, "row 2: end '2' lies before"),
         (
             "stay,time,map,lactate / a,0,70,1",
@@ -229,12 +229,12 @@ WIDE = "stay,time,map,lactate / a,2024-01-01 10:00,70,1 / a,2024-01-01 11:00,70,
         ("stay,time,map,Lactate (furlongs) / a,0,70,1", {}, "'furlongs', which is no known unit"),
         ("stay,time,hr / a,0,70", {}, "needs Mean arterial pressure and Lactate"),
         (
-            "stay,time,map,lactate" + " / a,0,70 mmHg,1" * 20,
+            "stay,time,map,lactate" + " / a,0,normal,1" * 20,
             {},
             "most values of map are not numbers",
         ),
         (
-            "stay,time,map,lactate / a,45000.5,70,1",
+            "stay,time,map,lactate / a,4500.5,70,1",
             {"stays": "stay,intime,outtime / a,0,9"},
             "lies outside its stay",
         ),
@@ -254,10 +254,15 @@ def test_physionet_2019_as_a_table_is_physionet_2019(circulatory_2019, tmp_path)
     pd.DataFrame({"stay_id": ids, "time": part.timeline.hours(), **part.values}).to_parquet(
         tmp_path / "w.parquet"
     )
-    measured = Cohort(
-        **vars(part) | {"values": {k: v for k, v in part.values.items() if np.isfinite(v).any()}}
-    )
-    assert_same(import_cohort("table", [tmp_path], "circulatory"), measured)
+    measured = {k: v for k, v in part.values.items() if np.isfinite(v).any()}
+    table = import_cohort("table", [tmp_path], "circulatory")
+    # Only a user's table gets a mean pressure where none was charted.
+    charted = np.isfinite(part.values["map"])
+    np.testing.assert_array_equal(table.values["map"][charted], part.values["map"][charted])
+    derived = table.description.report.converted.popitem()[1]
+    assert np.isfinite(table.values["map"]).sum() - charted.sum() == derived > 0
+    np.testing.assert_equal({**table.values, "map": 0}, {**measured, "map": 0})
+    assert table.stays["split"].tolist() == part.stays["split"].tolist()
 
 
 def test_mimic_tables_agree_with_the_meds_copy(test_data):
@@ -268,7 +273,8 @@ def test_mimic_tables_agree_with_the_meds_copy(test_data):
         "ventilation",
         stays=folder / "icu/icustays.csv.gz",
         events=folder / "icu/procedureevents.csv.gz",
-        mapping=Mapping(event="225792"),
+        mapping=Mapping(event="225792", names={"storetime": "ignore", "hadm_id": "ignore"}),
+        force=True,
     )
     sample = Cohort.load("mimic-iv-demo")
     for name in ("lactate", "creatinine", "ph", "platelets"):

@@ -115,6 +115,8 @@ def _read(paths: Sequence[Path]) -> Records:
         long_table(parts),
         recorded=_PARAMETERS.values(),
         set_aside=set_aside,
+        # The shipped models learned from the last urine reading of each step.
+        amounts=(),
     )
 
 

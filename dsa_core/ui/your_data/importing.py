@@ -16,7 +16,7 @@ from dsa_core.data.cohort import Cohort
 from dsa_core.data.importing import import_cohort, open_source
 from dsa_core.data.mapping import IGNORE, Mapping
 from dsa_core.data.source import SOURCES
-from dsa_core.data.sources.table.names import ROLES
+from dsa_core.data.sources.table.roles import ROLES
 from dsa_core.data.tasks import known_tasks
 from dsa_core.data.variables import VARIABLES, label_of
 from dsa_core.support.errors import InputError, checking

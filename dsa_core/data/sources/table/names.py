@@ -1,129 +1,123 @@
-"""The usual names of columns and variables, and what a mapping adds to them."""
+"""What a label or a header measures: by the vocabulary, by custom, or by the user's mapping."""
 
 import re
 
-from dsa_core.data.mapping import IGNORE, Mapping
-from dsa_core.data.variables import SPELLINGS, VARIABLES, Meaning, codes_of, find_variable, name_key
+from dsa_core.data.mapping import DETAIL, IGNORE, Mapping
+from dsa_core.data.sources.table.roles import ROLES
+from dsa_core.data.units import Conversion
+from dsa_core.data.variables import (
+    SPELLINGS,
+    VARIABLES,
+    Meaning,
+    Variable,
+    codes_of,
+    find_variable,
+    name_key,
+    variable_named,
+)
 from dsa_core.support.stores import SCORE
-from dsa_core.tables import Table, column_key
+from dsa_core.tables import column_key
 
-# Where a table has several of a role's names, the first one here wins.
-_ROLES = {
-    "stay_id": (
-        "stay icustay_id icu_stay_id patientunitstayid encounter_id encounter visit_id "
-        "visit_occurrence_id admission_id case_id record_id csn"
+# Things that exports hold and the vocabulary keeps in another form. A blood pressure is split into
+# systolic and diastolic, and urea becomes its nitrogen.
+PRESSURE, UREA = "blood_pressure", "urea"
+FORMS = {
+    PRESSURE: VARIABLES["sbp"].model_copy(update={"label": "Blood pressure, as 120/80"}),
+    UREA: Variable(
+        label="Urea",
+        kind="lab",
+        unit="mmol/L",
+        low=0.4,
+        high=107,
+        usual_median=(2, 16),
+        conversions={"mg/dL": Conversion(per=6.006), "g/L": Conversion(times=16.65)},
     ),
-    "patient_id": "patient subject_id uniquepid person_id mrn pid id",
-    "time": (
-        "timestamp charttime datetime date_time measurement_datetime measured_at recorded_at "
-        "observed_at result_time score_time hours hour iculos minutes observationoffset "
-        "labresultoffset respchartoffset nursingchartoffset"
-    ),
-    "date": "",
-    "variable": (
-        "parameter measurement labname test respchartvaluelabel nursingchartcelltypevalname "
-        "itemid item code concept label name"
-    ),
-    "value": (
-        "valuenum numeric_value value value_as_number result labresult respchartvalue "
-        "nursingchartvalue"
-    ),
-    "unit": "units valueuom uom labmeasurenamesystem",
-    "admission": (
-        "intime in_time admitted admitted_at admit admit_time admittime admission_time "
-        "admission_datetime icu_admission icu_in"
-    ),
-    "discharge": (
-        "outtime out_time discharged discharged_at dischtime discharge_time "
-        "discharge_datetime icu_discharge icu_out unitdischargeoffset"
-    ),
-    "start": "onset starttime start_time event_start event_time onset_time begin",
-    "end": "endtime end_time event_end stop",
-    "event": "event_type event_name",
-    "site": "hospital hospital_id hospitalid ward first_careunit",
-    "split": "",
 }
-ROLES = {
-    role: tuple(dict.fromkeys(names.split() if role in names.split() else [role, *names.split()]))
-    for role, names in _ROLES.items()
+_CUFF = ("nibp", "nbp", "cuff_pressure", "noninvasive_bp", "noninvasive_blood_pressure")
+_OTHER_NAMES = {
+    **dict.fromkeys(("score", "risk", "risk_score", "vendor_score"), SCORE),
+    **dict.fromkeys((PRESSURE, "bp", "abp", "ibp", "art_bp", "blutdruck", *_CUFF), PRESSURE),
+    **dict.fromkeys((UREA, "harnstoff"), UREA),
 }
-TIME_ROLES = ("time", "admission", "discharge", "start", "end")
-
-_SCORE_NAMES = ("score", "risk", "risk_score", "vendor_score")
 # Unless a mapping asks for them, these are no inputs: they identify, or they tell the outcome.
 _NO_INPUT = re.compile(
-    r"(^|_)(los|died|death|dead|event|events|outcome|target|unnamed|index)(_|$)|id$|offset$|label|mortality|expire|discharge"
+    r"(^|_)(los|died|death|dead(?!_space)|event|events|outcome|target|unnamed|id|uu?id)(_|$)"
+    r"|(?<!flu)(?<!liqu)(?<!ac)(?<!lip)(?<!o)id$|^(row_?)?index|offset$|label|mortality|expire"
+    r"|discharge|^(hospital|icu)_?los"
 )
 
 
-_ANY_ROLE = {name_key(name) for names in ROLES.values() for name in names}
-_TIME_UNIT = re.compile(r"_(h|hrs?|hours|mins?|minutes|s|secs?|seconds|days|utc|local)$")
-
-
 class Names:
-    """Says what a header or a label means."""
+    """Says what a header or a label means.
 
-    def __init__(self, mapping: Mapping) -> None:
+    Args:
+        mapping: What the user says. A name may be confined to one table, as in "labs.csv: Time".
+        title: That of the table whose names are asked about.
+    """
+
+    def __init__(self, mapping: Mapping, title: str = "") -> None:
+        self.mapping, self._title = mapping, title
         self._given = {name_key(name): meaning.strip() for name, meaning in mapping.names.items()}
         self._units = {name_key(name): unit for name, unit in mapping.units.items()}
-        self.expected = [
-            *(name for names in ROLES.values() for name in names),
-            *SPELLINGS,
-            *_SCORE_NAMES,
-            *VARIABLES,
-            *mapping.names,
-        ]
+        self._only = {name_key(name): cells for name, cells in mapping.only.items()}
 
-    def roles(self, table: Table) -> dict[str, str]:
-        """By role: the table's column."""
-        found = {}
-        for role, usual in ROLES.items():
-            order, rank = list(map(name_key, usual)), {}
-            for column in table.frame.columns:
-                name = name_key(_TIME_UNIT.sub("", column) if role in TIME_ROLES else column)
-                given = self._given.get(name_key(column))
-                if given == role or (given is None and name in order):
-                    rank[column] = given is None, order.index(name) if name in order else -1
-            if rank:
-                found[role] = min(rank, key=rank.__getitem__)
-        return found
+    @property
+    def expected(self) -> list[str]:
+        """The names that a header row may hold."""
+        usual = (name for role in ROLES.values() for name in role.names)
+        return [*usual, *SPELLINGS, *_OTHER_NAMES, *VARIABLES, *self.mapping.names]
 
-    def is_role(self, column: str) -> bool:
-        given = self._given.get(name_key(column))
-        return given in ROLES if given else name_key(_TIME_UNIT.sub("", column)) in _ANY_ROLE
+    def given(self, name: str) -> str | None:
+        """The meaning that the mapping gives."""
+        return self._given.get(name_key(f"{self._title} {name}"), self._given.get(name_key(name)))
+
+    def given_roles(self, name: str) -> list[str]:
+        """One column may have several, as in "discharge+death"."""
+        parts = [part.strip() for part in re.split("[+,]", self.given(name) or "")]
+        return [{"date": "time"}.get(part, part) for part in parts if part in (*ROLES, "date")]
+
+    def only(self, name: str, anywhere: bool = True) -> tuple[str, ...]:
+        """The cells of the rows to keep: as said of this table's column, or else of any table's."""
+        usual = self._only.get(name_key(name), ()) if anywhere else ()
+        return self._only.get(name_key(f"{self._title} {name}"), usual)
 
     def unit(self, name: str) -> str | None:
         """The unit that the mapping gives."""
         return self._units.get(name_key(name))
 
-    def is_given(self, name: str) -> bool:
-        return name_key(name) in self._given
-
     def known(self, name: str, mimic: bool = False) -> Meaning | None:
         """The variable that the mapping or custom gives this name. `mimic` allows item numbers."""
         usual = (codes_of("mimic").get(name) if mimic else None) or _usual(name)
-        if (given := self._given.get(name_key(name))) is None:
+        if (given := self.given(name)) is None:
             return usual
-        if given == IGNORE or given in ROLES:
+        if given in (IGNORE, DETAIL) or self.given_roles(name):
             return None
         meant = _usual(given) or Meaning(column_key(given))
+        if usual and usual.variable == meant.variable:
+            return usual
         stated = re.search(r"[(\[]([^()\[\]]+)[)\]]\s*$", name)
-        return (
-            usual
-            if usual and usual.variable == meant.variable
-            else meant._replace(unit=stated[1] if stated else "")
-        )
+        return meant._replace(unit=stated[1] if stated else "")
 
     def own(self, name: str) -> Meaning | None:
         """A name outside the vocabulary as a variable of its own, unless it should be no input."""
         key = column_key(name)
-        return None if not key or self.is_given(name) or _NO_INPUT.search(key) else Meaning(key)
+        return None if not key or self.given(name) or _NO_INPUT.search(key) else Meaning(key)
+
+
+def entry_of(variable: str) -> Variable:
+    """As `variable_named`, for the `FORMS` too."""
+    return FORMS.get(variable) or variable_named(variable)
+
+
+def is_own(variable: str) -> bool:
+    return variable not in VARIABLES and variable not in FORMS
 
 
 def _usual(name: str) -> Meaning | None:
-    meaning = find_variable(name, _SCORE_NAMES)
-    return (
-        meaning._replace(variable=SCORE)
-        if meaning and meaning.variable in _SCORE_NAMES
-        else meaning
-    )
+    if (meaning := find_variable(name, _OTHER_NAMES)) and meaning.variable in _OTHER_NAMES:
+        return Meaning(_OTHER_NAMES[meaning.variable], meaning.unit, meaning.variable in _CUFF)
+    # A unit without brackets, as in urea_mmol_l.
+    for form, entry in FORMS.items():
+        if not meaning and (rest := re.fullmatch(f"{form}_(.+)", column_key(name))):
+            return Meaning(form, rest[1]) if entry.conversion(rest[1]) else None
+    return meaning

@@ -1,202 +1,225 @@
-"""An export's measurements, in the vocabulary's names and units."""
+"""An export's values, in the vocabulary's names and units."""
 
-from collections import Counter
-from collections.abc import Iterator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from dsa_core.data.cohort import ELIGIBLE
 from dsa_core.data.records import measured
-from dsa_core.data.sources.table.names import Names
+from dsa_core.data.sources.table.cells import ENOUGH, Cells, Chunk, Stream
+from dsa_core.data.sources.table.names import UREA, entry_of, is_own
 from dsa_core.data.sources.table.sheets import Sheet
-from dsa_core.data.sources.table.stays import Placed
-from dsa_core.data.variables import VARIABLES, Meaning, variable_named
-from dsa_core.support.errors import InputError
-from dsa_core.tables import Table
-from dsa_core.timeline import Floats
+from dsa_core.data.units import Conversion, unit_key
+from dsa_core.data.variables import VARIABLES, Variable
+from dsa_core.tables.problems import Problems, Question
+from dsa_core.timeline import Flags, Floats, Ints
 
-# A table with more unknown names is a dump of everything, of which only what is mapped is kept.
-MOST_OWN_VARIABLES = 40
-_SEXES = {"m": "1", "male": "1", "man": "1", "f": "0", "female": "0", "woman": "0", "w": "0"}
-_ENOUGH_FOR_A_MEDIAN = 20
+_SAMPLE = 100_000
+# A lab's value in another unit must come within this factor of the median, to be believed.
+_NEAR = 3
+# A hospital's own variable in mL adds up within a step if its name is one of these.
+_AMOUNT = re.compile("fluid|intake|input|output|drain|bolus|loss|einfuhr|ausfuhr")
 
 
-def meanings(sheet: Sheet, names: Names, static: bool = False) -> dict[str, Meaning | None]:
-    """By header or label: its variable, or None if it is left out.
+@dataclass(frozen=True)
+class Reading:
+    """How the numbers of one name and unit become a variable's values.
 
-    A stays table also tells how stays ended, so only what is known on arrival is taken from it.
+    Args:
+        entry: The variable.
+        unit: That of the numbers.
+        median: That of the possible values, if impossible ones may be in another unit.
     """
-    table = sheet.table
-    if sheet.long and not static:
-        labels = table.distinct(sheet.roles["variable"])[1].text(
-            sheet.roles["variable"], required=False
+
+    entry: Variable
+    unit: str = ""
+    median: float | None = None
+
+    @property
+    def conversion(self) -> Conversion:
+        return self.entry.conversion(self.unit) or Conversion()
+
+    def __call__(self, numbers: Floats) -> tuple[Floats, dict[str, Flags]]:
+        """The values, and by unit which of them were converted from it."""
+        entry, how = self.entry, self.conversion
+        if entry.kind == "state":
+            return np.sign(numbers), {"a dose or level": (numbers > 0) & (numbers != 1)}
+        values, sources = numbers, {}
+        if how != Conversion():
+            values, sources[self.unit] = np.round(how(numbers), 10), ~np.isnan(numbers)
+        if self.median is None or (possible := entry.possible(values) | np.isnan(values)).all():
+            return values, sources
+        others = {other: unit for unit, other in reversed(entry.units.items()) if other != how}
+        fits = {other: ~possible & self._believed(other, numbers) for other in others}
+        only = np.sum(list(fits.values()), axis=0) == 1
+        sources = {unit: rows & ~only for unit, rows in sources.items()}
+        for other, rows in fits.items():
+            values = np.where(rows & only, np.round(other(numbers), 10), values)
+            sources[f"{others[other]}, which alone makes them possible"] = rows & only
+        return values, sources
+
+    def _believed(self, other: Conversion, numbers: Floats) -> Flags:
+        """A pressure of 8 is an artefact and no kPa, so units must lie apart, unless in a lab."""
+        entry, values = self.entry, other(numbers)
+        low, high = other(self.conversion.inverse(np.array([entry.low, entry.high])))
+        if high < entry.low or low > entry.high:
+            return entry.possible(values)
+        median = (
+            self.median
+            if entry.kind == "lab" and not entry.usual_median and self.median
+            else np.nan
         )
-        spelled = sorted(set(labels) - {""})
-    else:
-        spelled = [table.headers[column] for column in sheet.other_columns(names)]
-        if "value" in sheet.roles and not static:
-            # A lone value column, as in a file of scores.
-            spelled.append(table.headers[sheet.roles["value"]])
-    found = {
-        name: names.known(name, mimic=sheet.roles.get("variable") == "itemid") for name in spelled
-    }
-    if static:
-        return {
-            name: m if m and (names.is_given(name) or variable_named(m.variable).static) else None
-            for name, m in found.items()
-        }
-    own = {name: names.own(name) for name, meaning in found.items() if not meaning}
-    few = len({meaning for meaning in own.values() if meaning}) <= MOST_OWN_VARIABLES
-    return found | own if few else found
+        return entry.possible(values) & (values > median / _NEAR) & (values < median * _NEAR)
+
+
+def readings_of(sheet: Sheet, cells: Cells, problems: Problems) -> dict[Stream, Reading]:
+    """Settle the unit of each stream, or ask for it."""
+    by_name, found = defaultdict[str, list[Stream]](list), {}
+    for stream in cells.streams:
+        by_name[stream.name].append(stream)
+    for name, streams in by_name.items():
+        samples = {stream: _sample(cells.streams[stream]) for stream in streams}
+        doubts = {stream: _doubt(stream, stream.unit, samples[stream]) for stream in streams}
+        # The user's unit answers for the rows that leave a question. If none do, it is for all.
+        asked = [stream for stream in streams if doubts[stream] or not stream.unit] or streams
+        for stream in streams:
+            entry, sample = entry_of(stream.meaning.variable), samples[stream]
+            exact = sheet.names.mapping.units.get(stated_name(stream))
+            given = exact or (sheet.names.unit(name) if stream in asked else None)
+            doubt, key = doubts[stream], name
+            if given:
+                doubt = _doubt(stream, given, sample)
+                # Where the numbers fit their stated unit and not the user's, one of them is wrong.
+                if entry.conversion(given) and (exact or doubts[stream] or not stream.unit):
+                    doubt = ""
+                key = stated_name(stream) if stream.unit else name
+            if doubt:
+                choices = " or ".join(unit for unit in entry.units if unit)
+                text = f"{sheet.table.path}: {name} {doubt}. Which unit is it in ({choices})?"
+                problems.add(Question(text, "--unit", f"'{key}=UNIT', or --map '{name}=ignore'"))
+            else:
+                found[stream] = _reading(stream, given or stream.unit, sample)
+    return found
+
+
+def stated_name(stream: Stream) -> str:
+    """The name under which a mapping corrects one stated unit, and leaves the name's others."""
+    return f"{stream.name} in {stream.unit}" if stream.unit else stream.name
+
+
+def _sample(chunks: list[Chunk]) -> Floats:
+    every = 1 + sum(len(chunk.codes) for chunk in chunks) // _SAMPLE
+    values = np.concatenate([chunk.distinct[chunk.codes[::every]] for chunk in chunks])
+    return values[~np.isnan(values)]
+
+
+def _reading(stream: Stream, unit: str, sample: Floats) -> Reading:
+    plain = Reading(entry := entry_of(stream.meaning.variable), unit)
+    values, _ = plain(sample)
+    if len(possible := values[entry.possible(values)]):
+        return Reading(entry, unit, float(np.median(possible)))
+    # A few stray numbers in a stated unit. Many of them would show a wrong unit.
+    return Reading(entry, unit, np.nan if unit and len(sample) < ENOUGH else None)
+
+
+def _doubt(stream: Stream, unit: str, sample: Floats) -> str:
+    """Why the numbers cannot be in that unit, or in the variable's own if it is empty."""
+    entry = entry_of(stream.meaning.variable)
+    if is_own(stream.meaning.variable) or entry.kind == "state" or not len(sample):
+        return ""
+    if unit and not entry.conversion(unit):
+        return f"is in {unit!r}, which is no known unit of {entry.label}"
+    values, _ = _reading(stream, unit, sample)(sample)
+    low, high = entry.usual_median or (-np.inf, np.inf)
+    many, stated = len(sample) >= ENOUGH, bool(stream.unit) and unit == stream.unit
+    unusual = many and not stated and not low <= np.median(values) <= high
+    if unusual or (np.mean(~entry.possible(values)) > 0.5 and (many or not stated)):
+        return (
+            f"has a median of {np.median(sample):g}, which does not fit {entry.label} in "
+            f"{unit or entry.unit or 'its unit'}"
+        )
+    return ""
 
 
 class Converter:
-    """Makes rows of the long table, and counts what it cannot use."""
+    """Makes rows of the long table, and counts what it converts and what it cannot use."""
 
-    def __init__(self, names: Names) -> None:
-        self._names, self.set_aside = names, Counter[str]()
+    def __init__(self) -> None:
+        self.set_aside, self.converted, self.notes = Counter[str](), Counter[str](), list[str]()
+        self.amounts = {name for name, each in VARIABLES.items() if each.adds_up}
+        self._states = defaultdict[str, list[pd.DataFrame]](list)
+        self._own_units = defaultdict[str, dict[str, str]](dict)
 
-    def rows(self, sheet: Sheet, placed: Placed, static: bool = False) -> Iterator[pd.DataFrame]:
-        table, found = sheet.table, meanings(sheet, self._names, static)
-        if sheet.long and not static:
-            codes, cells = table.distinct(column := sheet.roles["value"])
-            readings = _readings(cells, column)
-            for name, unit, rows in _groups(sheet):
-                yield from self._convert(
-                    table, name, unit, found.get(name), readings, codes[rows], placed, rows
-                )
-            return
-        columns = {header: column for column, header in table.headers.items()}
-        for name, meaning in found.items():
-            if meaning or not static:
-                codes, cells = table.distinct(columns[name])
-                readings = (
-                    _readings(cells, columns[name]) if meaning else _filled(cells, columns[name])
-                )
-                yield from self._convert(
-                    table, name, "", meaning, readings, codes, placed, slice(None)
-                )
-
-    def _convert(
+    def rows(
         self,
-        table: Table,
-        name: str,
-        stated: str,
-        meaning: Meaning | None,
-        readings: pd.DataFrame,
-        codes: np.ndarray,
-        placed: Placed,
-        rows: np.ndarray | slice,
+        cells: Cells,
+        readings: dict[Stream, Reading],
+        place: Callable[[Chunk], tuple[np.ndarray, Ints, Floats]],
     ) -> Iterator[pd.DataFrame]:
-        filled = readings["filled"].to_numpy()[codes]
-        if not meaning:
-            self.set_aside["values of names that are left out"] += int(filled.sum())
-            return
-        value = readings["sex" if meaning.variable == "male" else "value"].to_numpy()[codes]
-        stay, hours, read = placed.stay[rows], placed.hours[rows], ~np.isnan(value)
-        unreadable = int((filled & ~read).sum())
-        if meaning.variable in VARIABLES and unreadable >= max(
-            _ENOUGH_FOR_A_MEDIAN, read.sum() + 1
-        ):
-            example = readings["text"].iloc[codes[np.argmax(filled & ~read)]]
-            raise InputError(
-                f"{table.path}: most values of {name} are not numbers, such as "
-                f"{example[:40]!r}. Export plain numbers, or ignore it."
-            )
-        self.set_aside["unreadable values"] += unreadable
-        self.set_aside["values outside an ICU stay"] += int((read & (stay < 0)).sum())
-        self.set_aside["values without a time"] += int((read & (stay >= 0) & np.isnan(hours)).sum())
-        usable = read & (stay >= 0) & ~np.isnan(hours)
-        if not usable.any():
-            return
-        variable, value = meaning.variable, value[usable]
-        if variable in VARIABLES:
-            value = self._in_own_unit(table, name, stated or meaning.unit, variable, value)
-        variable += "_" * (variable == ELIGIBLE)
-        part = measured(
-            variable,
-            stay[usable],
-            hours[usable],
-            value.clip(-1e38, 1e38),
-            fallback=meaning.fallback,
-        )
-        if variable_named(variable).static:
-            # However often and however early it is recorded, it is new once, from admission on.
-            part = part.assign(hours=part["hours"].clip(lower=0)).sort_values("hours")
-            part = part.drop_duplicates(["stay", "value"])
-        yield part
+        """Empty `cells`. `place` gives a chunk's codes, each with its stay and its hours."""
+        self.set_aside += cells.set_aside
+        self.converted += cells.converted
+        for stream, reading in readings.items():
+            chunks, variable = cells.streams.pop(stream), self._variable(stream)
+            while chunks:
+                codes, stay, hours = place(chunk := chunks.pop())
+                values, sources = reading(chunk.distinct)
+                if stream.meaning.variable == UREA:
+                    values = VARIABLES[variable].units["mmol/L"](values)
+                    sources = {"urea": ~np.isnan(values)}
+                read = ~np.isnan(values)[codes]
+                usable = read & (stay >= 0) & ~np.isnan(hours)
+                self.set_aside["values outside an ICU stay"] += int((read & (stay < 0)).sum())
+                self.set_aside["values without a time"] += int((read & (stay >= 0) & ~usable).sum())
+                codes, stay, hours = codes[usable], stay[usable].astype(np.int32), hours[usable]
+                for unit, rows in sources.items():
+                    label = entry_of(variable).label
+                    self.converted[f"{label} from {unit}"] += int(rows[codes].sum())
+                part = measured(
+                    variable,
+                    stay,
+                    hours,
+                    values.clip(-1e38, 1e38)[codes],
+                    fallback=stream.meaning.fallback,
+                )
+                if reading.entry.static:
+                    # However often and early it is recorded, it is new once, from admission on.
+                    part = part.assign(hours=part["hours"].clip(lower=0)).sort_values("hours")
+                    yield part.drop_duplicates(["stay", "value"])
+                elif reading.entry.kind == "state":
+                    self._states[variable].append(part.assign(name=stream.name))
+                else:
+                    yield part
 
-    def _in_own_unit(
-        self, table: Table, name: str, stated: str, variable: str, values: Floats
-    ) -> Floats:
-        own, given = VARIABLES[variable], self._names.unit(name)
-        choices = " or ".join(unit for unit in own.units if unit)
-        answer = (
-            f"Give its unit (--unit '{name}=UNIT'{f', with {choices}' * bool(choices)}), or "
-            "ignore it."
-        )
-        how = own.conversion(stated) if stated else None
-        confirmed = how is None and given is not None
-        unit = given if confirmed else stated or own.unit
-        if (how := own.conversion(unit or "")) is None:
-            raise InputError(
-                f"{table.path}: {name} is in {unit!r}, which is no known unit of {own.label}. "
-                f"{answer}"
-            )
-        converted = np.round(how(values), 10)
-        low, high = own.usual_median or (-np.inf, np.inf)
-        unusual = (
-            not stated
-            and len(values) >= _ENOUGH_FOR_A_MEDIAN
-            and not low <= np.median(converted) <= high
-        )
-        mostly_impossible = np.mean((converted < own.low) | (converted > own.high)) > 0.5
-        # A few rows in a stated unit are impossible values. Many of them show a wrong unit.
-        doubted = mostly_impossible and (not stated or len(values) >= _ENOUGH_FOR_A_MEDIAN)
-        if (unusual or doubted) and not confirmed:
-            raise InputError(
-                f"{table.path}: {name} has a median of {np.median(values):g}, which does not fit "
-                f"{own.label} in {unit or 'its unit'}. Which unit is it in? {answer}"
-            )
-        return converted
+    def finish(self) -> Iterator[pd.DataFrame]:
+        """The states. One with several names, as drugs have, is on while any of them is."""
+        for variable, parts in self._states.items():
+            rows = pd.concat(parts, ignore_index=True).sort_values(["stay", "hours", "value"])
+            if len(rows) and (rows["value"] > 0).all():
+                self.notes.append(
+                    f"{entry_of(variable).label} is never 0, so it lasts to the end of each stay."
+                )
+            if rows["name"].nunique() > 1:
+                on = rows["value"].clip(lower=0)
+                change = on - on.groupby([rows["stay"], rows["name"]]).shift(fill_value=0)
+                running = change.groupby(rows["stay"]).cumsum() > 0
+                at_once = running.groupby([rows["stay"], rows["hours"]]).transform("last")
+                rows["value"] = at_once.astype(np.float32)
+            yield rows.drop(columns="name")
+        for variable, units in self._own_units.items():
+            if len(units) > 1:
+                listed = " and ".join(sorted(units.values()))
+                self.notes.append(f"{variable} comes in {listed}, and is not converted.")
 
-
-def _groups(sheet: Sheet) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Each name and stated unit in a long table, with its rows."""
-    if not len(sheet.table):
-        return
-    keys, texts = np.zeros(len(sheet.table), np.int64), []
-    for role in ("variable", "unit"):
-        if role in sheet.roles:
-            codes, cells = sheet.table.distinct(sheet.roles[role])
-            same, text = pd.factorize(cells.text(sheet.roles[role], required=False))
-            keys = keys * len(text) + same[codes]
-            texts.append(text.tolist())
-    labels, units = texts[0], texts[1] if len(texts) > 1 else [""]
-    for key, rows in pd.Series(keys).groupby(keys).indices.items():
-        label, unit = divmod(int(str(key)), len(units))
-        yield (
-            labels[label],
-            "" if units[unit].lower() in ("unk", "na", "n/a", "none", "null", "-") else units[unit],
-            np.asarray(rows),
-        )
-
-
-def _readings(cells: Table, column: str) -> pd.DataFrame:
-    """By distinct cell: its text, its number, that of a sex, and whether it holds anything."""
-    values, unreadable = cells.readings(column)
-    text = cells.text(column, required=False)
-    sex = text.str.lower().map(_SEXES).astype(float).to_numpy()
-    return pd.DataFrame(
-        {
-            "text": text.to_numpy(),
-            "value": values,
-            "sex": np.where(np.isnan(sex), values, sex),
-            "filled": unreadable | ~np.isnan(values),
-        }
-    )
-
-
-def _filled(cells: Table, column: str) -> pd.DataFrame:
-    return pd.DataFrame({"filled": (cells.text(column, required=False) != "").to_numpy()})
+    def _variable(self, stream: Stream) -> str:
+        variable = stream.meaning.variable
+        variable = {UREA: "bun", ELIGIBLE: f"{ELIGIBLE}_"}.get(variable, variable)
+        if is_own(variable) and stream.unit:
+            self._own_units[variable][unit_key(stream.unit)] = stream.unit
+            if unit_key(stream.unit) == "ml" and _AMOUNT.search(variable):
+                self.amounts.add(variable)
+        return variable
