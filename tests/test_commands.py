@@ -31,7 +31,7 @@ def test_predicted_files_give_the_same_figures(dsa, tuned, tmp_path, ending):
     scores, events = tmp_path / f"scores.{ending}", tmp_path / f"events.{ending}"
     dsa("predict", "circulatory", SAMPLE, "--out", scores, "--events-out", events)
     frame = getattr(pd, f"read_{ending}")(scores)
-    assert list(frame) == ["stay_id", "time", *(f"hazard_{k}" for k in range(1, 13))]
+    assert list(frame) == ["stay_id", "time", *(f"hazard_{k}" for k in range(1, 13)), "scored"]
     assert len(frame) == Cohort.load(SAMPLE).timeline.steps
     policy = MODELS.find("circulatory") / "policy.json"
     result = dsa.json(
@@ -112,7 +112,7 @@ def test_the_sample_serves_ventilation_and_a_single_score_is_written_as_one(dsa,
     result = dsa.json("evaluate", "ventilation-lightgbm", SAMPLE)
     assert (result["events"], result["policy"]["gamma"]) == (17, None)
     dsa("predict", "ventilation-lightgbm", SAMPLE, "--out", tmp_path / "s.parquet")
-    assert list(pd.read_parquet(tmp_path / "s.parquet")) == ["stay_id", "time", "score"]
+    assert list(pd.read_parquet(tmp_path / "s.parquet")) == ["stay_id", "time", "score", "scored"]
 
 
 def test_a_simulated_cohort_says_so(dsa):

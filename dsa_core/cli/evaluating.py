@@ -21,15 +21,19 @@ from dsa_core.cli.policy_options import (
     Threshold,
     unit_of,
 )
+from dsa_core.cli.table_options import mapping_of, table_option
 from dsa_core.cli.terminal import AsJson, note, print_json, print_table
 from dsa_core.support.errors import InputError
 
+_FILES = "Scores file (in place of MODEL and COHORT)"
+
 
 def _files(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Scores file (in place of MODEL and COHORT)")
+    return typer.Option(help=text, rich_help_panel=_FILES)
 
 
 def evaluate(
+    context: typer.Context,
     model: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     cohort: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     split: Split = "unseen",
@@ -38,6 +42,14 @@ def evaluate(
     scores: Annotated[Path | None, _files("stay_id, time, and hazard_1… or score.")] = None,
     events: Annotated[Path | None, _files("stay_id, start, end.")] = None,
     horizon: Annotated[float | None, _files("Hours within which an alarm is true.")] = None,
+    event: Annotated[str | None, table_option("event", _FILES)] = None,
+    names: Annotated[
+        list[str] | None, table_option("names", _FILES, metavar="NAME=MEANING")
+    ] = None,
+    only: Annotated[list[str] | None, table_option("only", _FILES, metavar="COLUMN=VALUE")] = None,
+    date_order: Annotated[str | None, table_option("date_order", _FILES)] = None,
+    timezone: Annotated[str | None, table_option("timezone", _FILES)] = None,
+    time_unit: Annotated[str | None, table_option("time_unit", _FILES)] = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
     threshold: Threshold = None,
@@ -57,14 +69,14 @@ def evaluate(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit = unit_of(beds, occupancy)
-    if model and cohort and not (scores or events) and horizon is None:
+    if model and cohort and not (scores or events or event) and horizon is None:
         review, policy = options.review(model, cohort, split, device)
         review.cohort.require_labels()
         forecast, utility_threshold = review.forecast, review.model.card.utility_threshold
         notes = [*review.notes(policy), *review.differences]
     elif scores and events and not model and split in ("unseen", "all"):
         given = options.given() or Policy()
-        forecast, notes = read_forecast(scores, events, horizon)
+        forecast, notes = read_forecast(scores, events, horizon, mapping_of(context.params))
         policy, utility_threshold = options.held(forecast, given), None
     else:
         raise InputError(

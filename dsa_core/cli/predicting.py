@@ -14,10 +14,13 @@ def predict(
     cohort: CohortName,
     out: Annotated[Path, typer.Option(help="The scores file to write: .parquet or .csv.")],
     events_out: Annotated[Path | None, typer.Option(help="Write the events file too.")] = None,
+    split: Annotated[
+        str, typer.Option(help="Which stays: all, unseen, train, validation or test.")
+    ] = "all",
     device: Device = "auto",
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the hazards, or the single score, for every step of every stay."""
+    """Write the hazards, or the single score, for every step, and whether the step is scored."""
     from dsa_core.data.cohort import Cohort
     from dsa_core.models.model import open_model
     from dsa_core.support.errors import InputError
@@ -28,7 +31,7 @@ def predict(
     check_table_path(out, overwrite)
     stays = Cohort.load(cohort)
     loaded = open_model(model, stays)
-    stays = loaded.adapt(stays)
+    stays = loaded.stays_of(stays, split)
     if events_out:
         if events_out.resolve() == out.resolve():
             raise InputError("--out and --events-out name the same file. Give two.")
@@ -36,12 +39,12 @@ def predict(
         stays.require_labels()
     for caveat in [*loaded.caveats(stays), *shift_notes(input_shifts(loaded, stays))]:
         note(caveat)
+    if events_out and split == "all" and (seen := int(loaded.has_seen(stays).sum())):
+        note(f"The model learned from {seen:,} of these stays. --split unseen leaves them out.")
+    single, text = loaded.card.output != "hazards", out.suffix.lower() == ".csv"
     with progress_bar() as progress:
-        pieces, single = (
-            loaded.predict_pieces(stays, device, progress),
-            loaded.card.output != "hazards",
-        )
-        write_pieces((scores_frame(*piece, single) for piece in pieces), out, overwrite)
+        pieces = loaded.predict_pieces(stays, device, progress)
+        write_pieces((scores_frame(*piece, single, text) for piece in pieces), out, overwrite)
     if events_out:
         write_table(events_frame(stays), events_out, overwrite)
     used = loaded.predictor.device_name(device)

@@ -11,36 +11,49 @@ import pandas as pd
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.curves import risk_of
 from dsa_core.data.cohort import Cohort
+from dsa_core.data.mapping import Mapping
+from dsa_core.data.sources.table.events import read_events
+from dsa_core.data.sources.table.rows import Visits
+from dsa_core.data.sources.table.sheets import Sheet, clock_of, open_sheets, require_rows
+from dsa_core.data.sources.table.stays import Stays
 from dsa_core.support.errors import InputError
-from dsa_core.tables import Table, read_table
-from dsa_core.tables.ids import match_ids
+from dsa_core.support.stores import SCORE
+from dsa_core.tables import Table
+from dsa_core.tables.problems import Problems, Question
+from dsa_core.tables.reading import whole
 from dsa_core.timeline import (
     LONGEST_STAY_HOURS,
     SAME_TIME_HOURS,
-    Events,
+    Flags,
     Floats,
     Ints,
     Timeline,
     horizon_in_steps,
+    step_at_or_after,
 )
 
+SCORED = "scored"
 # How far a time may lie from the grid, in steps: enough for 0:05 written as 0.08 h.
 _ROUNDING = 0.1
 # Rows may be missing, but a file that is mostly gaps has no regular step.
 _LEAST_FILL = 0.05
-_NO_HORIZON = "{} has a single score. Say how far it looks ahead with --horizon."
 
 
-class _Irregular(InputError):
-    """The times are not on one grid."""
+def scores_frame(cohort: Cohort, output: Floats, single_score: bool, text: bool) -> pd.DataFrame:
+    """A scores file's rows.
 
-
-def scores_frame(cohort: Cohort, output: Floats, single_score: bool) -> pd.DataFrame:
+    Args:
+        cohort: The stays.
+        output: Steps × hazards, or one column.
+        single_score: Whether that column is a score.
+        text: Whether the file is text, which needs every digit to give the same numbers back.
+    """
     timeline, hazards = cohort.timeline, [f"hazard_{k + 1}" for k in range(output.shape[1])]
-    frame = pd.DataFrame(output, columns=["score"] if single_score else hazards)
+    output = output.astype(np.float64) if text else output
+    frame = pd.DataFrame(output, columns=[SCORE] if single_score else hazards)
     frame.insert(0, "stay_id", cohort.stays["stay_id"].array.repeat(timeline.lengths))
     frame.insert(1, "time", timeline.hours())
-    return frame
+    return frame.assign(**{SCORED: timeline.scored(cohort.task.horizon)})
 
 
 def events_frame(cohort: Cohort) -> pd.DataFrame:
@@ -52,124 +65,113 @@ def events_frame(cohort: Cohort) -> pd.DataFrame:
 
 
 class _Grid(NamedTuple):
-    ids: pd.Index
     timeline: Timeline
     # By row of the file: its step.
     steps: Ints
     # How coarsely the file rounds its times, in hours.
-    tolerance: float
+    tolerance: float = SAME_TIME_HOURS
 
 
 def read_forecast(
-    scores: Path, events: Path, horizon_hours: float | None = None
+    scores: Path, events: Path, horizon_hours: float | None = None, mapping: Mapping | None = None
 ) -> tuple[Forecast, list[str]]:
-    """A forecast, and notes on what was left out. Hazards need no horizon: they bring their own."""
-    table = read_table(scores, ["stay_id", "time", "score", "hazard_1"])
-    if "hazard_1" in table:
-        table.require("stay_id", "time")
-        columns = _hazard_columns(table)
-        grid = _find_grid(table, horizon_hours / len(columns) if horizon_hours else None)
-    elif plain := _score_grid(table):
-        grid, columns = plain, _hazard_columns(table)
-    else:
-        return _resampled(scores, events, horizon_hours)
-    step, notes = grid.timeline.step_hours, []
-    if horizon_hours is None and not columns:
-        raise InputError(_NO_HORIZON.format(scores))
-    horizon = len(columns) if horizon_hours is None else horizon_in_steps(horizon_hours, step)
-    if columns and horizon != len(columns):
-        reach = f"{scores} has {len(columns)} hazards, {step:g} h apart"
-        if horizon > len(columns):
-            raise InputError(f"{reach}. Give a --horizon of at most {len(columns) * step:g}.")
-        notes.append(f"{reach}. Only the first {horizon} are used.")
+    """A forecast, and notes on what was left out.
 
-    values = _place(table, columns[:horizon] or ["score"], grid)
-    if gaps := int((~grid.timeline.eligible).sum()):
+    Args:
+        scores: A table of stay, time, and hazards or one score.
+        events: A table of events, as `dsa import` reads one.
+        horizon_hours: Hazards need none: they bring their own.
+        mapping: What the tables do not say themselves.
+    """
+    mapping, problems = mapping or Mapping(), Problems()
+    sheets = open_sheets([], {"measurements": scores, "events": events}, mapping, problems)
+    problems.stop_if_any()
+    sheet, clock = replace(sheets[0], table=whole(sheets[0].opened)), clock_of(sheets, mapping)
+    require_rows(sheet)
+    hazards = _hazard_columns(sheet.table)
+    columns = hazards or [_score_column(sheet)]
+    if horizon_hours is None and not hazards:
+        raise Question(f"{scores} has a single score. How far does it look ahead?", "--horizon")
+
+    visits = Visits(sheet, clock)
+    who, times = visits.add(sheet)
+    stays = Stays([], [visits], clock, earliest=-np.inf)
+    stay, hours = stays.placer(visits.who, visits.stamped)(who, times)
+    sheet.table.refuse(stay < 0, sheet.roles[sheet.require("stay_id", "patient_id")], "is empty")
+    sheet.table.refuse(np.isnan(hours), sheet.roles["time"], "is missing")
+    far = (hours < stays.start[stay]) | (hours > stays.end[stay])
+    far |= hours - stays.start[stay] > LONGEST_STAY_HOURS
+    sheet.table.refuse(far, sheet.roles["time"], "lies far from the rest of its stay")
+
+    # Where no stay has two rows, only the horizon can tell the step.
+    step = _usual_step(stay, hours) or (horizon_hours and horizon_hours / len(columns))
+    if not step:
+        raise InputError(f"{scores} has no stay with two times, so its step is unknown.")
+    grid, off_grid = _regular_grid(stays, stay, hours, step)
+    if hazards:
+        sheet.table.refuse(off_grid, sheet.roles["time"], f"is off the grid of {step:g} h steps")
+    notes = []
+    if irregular := bool(off_grid.any()):
+        grid = _hourly_grid(stays, stay, hours)
+        notes.append(
+            "The scores were put on an hourly grid, where each stands for at most the horizon. For "
+            "another step or a stays table, use dsa import scores."
+        )
+    timeline = grid.timeline
+    horizon = _horizon(sheet.table, len(hazards), timeline.step_hours, horizon_hours, notes)
+    values, eligible = _place(sheet.table, columns[:horizon], grid, hours if irregular else None)
+    if irregular:
+        latest, age = timeline.latest(values[0])
+        values, eligible = latest[None], timeline.latest(eligible)[0] * (age <= horizon)
+    if gaps := int(np.isnan(values[0]).sum()):
         notes.append(f"{gaps:,} steps have no row in {scores}, and are not scored.")
-    found, strangers = _read_events(events, grid)
-    if strangers:
-        notes.append(f"{strangers:,} events are of stays with no scores, and are left out.")
-    risk = risk_of(np.ascontiguousarray(values.T)) if columns else values
-    return Forecast(
-        risk,
-        replace(grid.timeline, events=found),
-        horizon,
-        output="hazards" if columns else "score",
-    ), notes
+    values = np.nan_to_num(values, nan=0 if hazards else float(np.nanmin(values)))
 
-
-def _score_grid(table: Table) -> _Grid | None:
-    """The grid of a single score in the plain form: three columns, and hours at a regular step."""
-    if not all(column in table for column in ("stay_id", "time", "score")):
-        return None
-    if table.text("time", required=False).head(1).str.contains(":").any():
-        return None
-    try:
-        return _find_grid(table, None)
-    except _Irregular:
-        return None
-
-
-def _resampled(
-    scores: Path, events: Path, horizon_hours: float | None
-) -> tuple[Forecast, list[str]]:
-    """A score at irregular times, as `dsa import scores` puts it on an hourly grid."""
-    from dsa_core.data.importing import import_cohort
-    from dsa_core.models.model import Model
-
-    if horizon_hours is None:
-        raise InputError(_NO_HORIZON.format(scores))
-    cohort = import_cohort("scores", [scores], "event", events=events, horizon_hours=horizon_hours)
-    note = (
-        "The scores were put on an hourly grid. For another step or a stays table, use dsa "
-        "import scores."
-    )
-    return Model.of_score(cohort).forecast(cohort), [note, *cohort.description.report.notes]
+    labels, left_out = read_events(sheets[1:], stays, clock)
+    notes += [f"{count:,} events are left out, {reason}." for reason, count in left_out.items()]
+    found = timeline.events_between(labels.stay, labels.start, labels.end, grid.tolerance)
+    timeline = replace(timeline, events=found, eligible=eligible == 1)
+    if not hazards:
+        return Forecast(values, timeline, horizon, output="score"), notes
+    # Hazards that a model gave in single precision are summed in it too, as they were there.
+    single = values.astype(np.float32)
+    risk = risk_of(np.ascontiguousarray((single if (single == values).all() else values).T))
+    return Forecast(risk, timeline, horizon, output="hazards"), notes
 
 
 def _hazard_columns(table: Table) -> list[str]:
     count = sum(bool(re.fullmatch(r"hazard_\d+", name)) for name in table.frame.columns)
-    if bool(count) == ("score" in table):
-        raise InputError(
-            f"{table.path} must have either hazard_1, hazard_2, … or one score column."
-        )
+    if count and SCORE in table:
+        raise InputError(f"{table.path} has both hazards and a score. Keep one of them.")
     columns = [f"hazard_{k + 1}" for k in range(count)]
     table.require(*columns)
     return columns
 
 
-def _find_grid(table: Table, fallback_step: float | None) -> _Grid:
-    if not len(table):
-        raise InputError(f"{table.path} has no rows under its header.")
-    stay, ids = pd.factorize(table.text("stay_id"), sort=True)
-    hours = table.numbers("time")
-    by_stay = pd.Series(hours).groupby(stay)
-    first = by_stay.min().to_numpy()
-    since = hours - first[stay]
-    if np.any(too_long := since > LONGEST_STAY_HOURS):
-        stray = np.abs(hours - by_stay.transform("median").to_numpy()) * np.isin(
-            stay, stay[too_long]
-        )
-        limit = f"makes a stay longer than the limit of {LONGEST_STAY_HOURS:,} h. Times are hours"
-        table.refuse(stray == stray.max(), "time", limit)
+def _score_column(sheet: Sheet) -> str:
+    """The column that is named as a score, or else the only one that could be."""
+    names, headers = sheet.names, sheet.table.headers
+    columns = [c for c in (*sheet.columns.others, *sheet.columns_of(["value"])) if c != SCORED]
+    meanings = {c: names.known(headers[c]) or names.own(headers[c]) for c in columns}
+    named = [column for column, each in meanings.items() if each and each.variable == SCORE]
+    if (
+        len(found := named or [c for c in columns if meanings[c] and not names.known(headers[c])])
+        != 1
+    ):
+        text = f"{sheet.table.path} needs hazard_1, hazard_2, … or one score. Which column is it?"
+        raise Question(text, "--map", "NAME=score")
+    return found[0]
 
-    step = _usual_step(stay, hours) or fallback_step
-    if not step:
-        raise InputError(f"{table.path} has no stay with two times, so its step is unknown.")
-    row = np.rint(since / step).astype(np.int64)
-    off = np.abs(since - row * step)
-    if (stray := off > _ROUNDING * step).any():
-        place = f"{table.path}, row {table.frame.index[int(stray.argmax())]}"
-        raise _Irregular(f"{place}: time {hours[stray][0]:g} is off the grid of {step:g} h steps.")
-    lengths = pd.Series(row).groupby(stay).max().to_numpy() + 1
-    if len(table) < _LEAST_FILL * lengths.sum():
-        raise _Irregular(f"{table.path} is mostly gaps at steps of {step:g} h. Check its times.")
 
-    timeline = Timeline.plain(lengths, step)
-    steps = timeline.starts[stay] + row
-    present = np.bincount(steps, minlength=timeline.steps) > 0
-    timeline = replace(timeline, first_hours=first, eligible=present)
-    return _Grid(pd.Index(ids), timeline, steps, max(SAME_TIME_HOURS, 1.01 * off.max()))
+def _horizon(table: Table, hazards: int, step: float, hours: float | None, notes: list[str]) -> int:
+    """In steps."""
+    horizon = hazards if hours is None else horizon_in_steps(hours, step)
+    if hazards and horizon != hazards:
+        reach = f"{table.path} has {hazards} hazards, {step:g} h apart"
+        if horizon > hazards:
+            raise InputError(f"{reach}. Give a --horizon of at most {hazards * step:g}.")
+        notes.append(f"{reach}. Only the first {horizon} are used.")
+    return horizon
 
 
 def _usual_step(stay: Ints, hours: Floats) -> float | None:
@@ -180,40 +182,59 @@ def _usual_step(stay: Ints, hours: Floats) -> float | None:
         return None
     usual = np.quantile(gaps, 0.5, method="lower")
     minutes = 60 * float(gaps[np.abs(gaps / usual - 1) < 0.3].mean())
-    whole = abs(minutes - round(minutes)) < 0.02 * minutes
-    return round(minutes) / 60 if whole else round(60 * minutes) / 3600
+    whole_minutes = abs(minutes - round(minutes)) < 0.02 * minutes
+    return round(minutes) / 60 if whole_minutes else round(60 * minutes) / 3600
 
 
-def _place(table: Table, columns: list[str], grid: _Grid) -> Floats:
-    """Columns × steps. A repeated row is harmless, unless it disagrees."""
-    values = np.zeros((len(columns), grid.timeline.steps))
-    for placed, column in zip(values, columns, strict=True):
-        cells = table.numbers(column)
-        if column != "score":
-            table.refuse((cells < 0) | (cells > 1), column, "must lie between 0 and 1")
-        placed[grid.steps] = cells
-        table.refuse(
-            placed[grid.steps] != cells, column, "differs from another row of its stay and time"
-        )
-    return values
-
-
-def _read_events(path: Path, grid: _Grid) -> tuple[Events, int]:
-    """The events on the grid, and how many belong to stays that have no scores."""
-    table = read_table(path, ["stay_id", "start", "end"])
-    table.require("stay_id", "start", "end")
-    ids, start, end = (
-        table.text("stay_id"),
-        table.numbers("start"),
-        table.numbers("end", required=False),
+def _regular_grid(stays: Stays, stay: Ints, hours: Floats, step: float) -> tuple[_Grid, Flags]:
+    """Steps from each stay's first row, and the rows that do not lie on them."""
+    since = hours - stays.start[stay]
+    row = np.rint(since / step).astype(np.int64)
+    off = np.abs(since - row * step)
+    lengths = pd.Series(row).groupby(stay).max().to_numpy() + 1
+    sparse = len(row) < _LEAST_FILL * lengths.sum()
+    timeline = replace(
+        Timeline.plain(lengths[: 0 if sparse else None], step), first_hours=stays.start
     )
-    table.refuse(end < start, "end", "lies before the start")
-    stay = match_ids(ids, grid.ids)
-    known = stay >= 0
-    if not known.any():
-        table.refuse(~known, "stay_id", "has no scores, nor has any other stay here. Check the ids")
-    for column, hours in (("start", start), ("end", end)):
-        far = known & (np.abs(hours - grid.timeline.first_hours[stay]) > 2 * LONGEST_STAY_HOURS)
-        table.refuse(far, column, "is years away from its stay's scores. Times are hours")
-    events = grid.timeline.events_between(stay[known], start[known], end[known], grid.tolerance)
-    return events, int((~known).sum())
+    steps = row if sparse else timeline.starts[stay] + row
+    grid = _Grid(timeline, steps, max(SAME_TIME_HOURS, 1.01 * off.max()))
+    return grid, (off > _ROUNDING * step) | sparse
+
+
+def _hourly_grid(stays: Stays, stay: Ints, hours: Floats) -> _Grid:
+    first, last = step_at_or_after(stays.start, 1), step_at_or_after(stays.end, 1)
+    timeline = replace(Timeline.plain(last - first + 1, 1.0), first_hours=first.astype(float))
+    return _Grid(timeline, timeline.starts[stay] + step_at_or_after(hours, 1) - first[stay])
+
+
+def _place(
+    table: Table, columns: list[str], grid: _Grid, hours: Floats | None
+) -> tuple[Floats, Floats]:
+    """Columns × steps, and by step whether it is scored. Both are NaN where it has no row.
+
+    With the rows' `hours`, the last row in a step wins. Without, a step's rows must agree.
+    """
+    placed = np.full((len(columns) + 1, grid.timeline.steps), np.nan)
+    for values, column in zip(placed, [*columns, SCORED], strict=True):
+        if column == SCORED:
+            cells = _scored(table)
+        else:
+            cells = table.numbers(column, required=hours is None)
+        if column.startswith("hazard_"):
+            table.refuse((cells < 0) | (cells > 1), column, "must lie between 0 and 1")
+        rows = np.flatnonzero(~np.isnan(cells))
+        rows = rows if hours is None else rows[np.lexsort((cells[rows], hours[rows]))]
+        values[grid.steps[rows]] = cells[rows]
+        if hours is None:
+            cause = "differs from another row of its stay and time"
+            table.refuse(values[grid.steps] != cells, column, cause)
+    return placed[:-1], placed[-1]
+
+
+def _scored(table: Table) -> Floats:
+    if SCORED not in table:
+        return np.ones(len(table))
+    codes, cells = table.distinct(SCORED)
+    flags = cells.readings(SCORED)["value"].to_numpy()
+    cells.refuse(~np.isin(flags, (0, 1)), SCORED, "is neither true nor false")
+    return flags[codes]

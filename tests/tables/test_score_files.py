@@ -1,6 +1,12 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 import pytest
 
-from dsa_core import InputError, Policy
+from dsa_core import Cohort, InputError, Policy, fit
+from dsa_core.data.tasks import choose_task
+from dsa_core.models.settings import settings_for
 from dsa_core.workbench.score_files import read_forecast
 
 
@@ -70,11 +76,11 @@ def test_hazards_bring_their_horizon_and_can_be_cut_to_a_shorter_one(read):
     ("arguments", "message"),
     [
         (("a,0,1 a,1,1 a,1,2",), "row 3: score '1' differs"),
-        (("a,0,1 a,1,1 a,2,1 a,3.5,1", "", 1, "hazard_1"), "row 5: time 3.5 is off"),
-        (("a,0,1 a,1,1 a,2,1 a,900000,1",), "row 5: time '900000' makes a stay longer"),
+        (("a,0,1 a,1,1 a,2,1 a,3.5,1", "", 1, "hazard_1"), "row 5: time '3.5' is off"),
+        (("a,0,1 a,1,1 a,2,1 a,900000,1",), "row 5: the time lies 37,500 days"),
         (("a,0,1 a,1,1", "a,3,2"), "events.csv, row 2: end '2' lies before"),
-        (("a,0,1 a,1,1", "b,1,2"), "events.csv, row 2: stay_id 'b' has no scores"),
-        (("a,0,1 a,1,1", "a,1e30,"), "years away"),
+        (("a,0,1 a,1,1", "b,1,2"), "events.csv, row 2: stay_id 'b' is in no stay"),
+        (("a,0,1 a,1,1", "a,1e30,"), "years from its stay"),
         (("a,0,1 a,1,1", "", 1.5), "multiple of 1 h"),
         (("a,0,1 a,1,1", "", None), "--horizon"),
         (("a,0,1 a,1,7", "", 1, "hazard_1"), "row 3: hazard_1 '7' must lie between"),
@@ -86,3 +92,87 @@ def test_hazards_bring_their_horizon_and_can_be_cut_to_a_shorter_one(read):
 def test_a_fault_is_named(read, arguments, message):
     with pytest.raises(InputError, match=message):
         read(*arguments)
+
+
+def test_of_several_kinds_of_event_the_user_names_one(dsa, tmp_path):
+    rows = "".join(f"{stay},{hour},{hour}\n" for stay in "ab" for hour in range(9))
+    (tmp_path / "s.csv").write_text(f"stay_id,time,score\n{rows}")
+    (tmp_path / "e.csv").write_text("stay_id,start,end,Type\na,6,7,Arrest\nb,3,4,fall\nb,7,8,fall")
+    words = (
+        "evaluate",
+        "--scores",
+        tmp_path / "s.csv",
+        "--events",
+        tmp_path / "e.csv",
+        "--horizon=2",
+    )
+    assert "fall, arrest. Which is meant? Use --event" in dsa.error(*words)
+    assert [dsa.json(*words, "--event", kind)["events"] for kind in ("arrest", "Fall")] == [1, 2]
+    assert "no event sepsis" in dsa.error(*words, "--event", "sepsis")
+
+
+@pytest.mark.parametrize("columns", ["score", "hazard_1,hazard_2"])
+def test_timestamps_give_what_hours_give(read, columns):
+    cells = [",".join([str(step / 10)] * len(columns.split(","))) for step in range(8)]
+    stamps = [f"2024-05-20T{8 + step // 2:02}:{10 + step % 2 * 30}" for step in range(8)]
+    forecasts = [
+        read(" ".join(f"a,{t},{c}" for t, c in zip(times, cells, strict=True)), event, 1, columns)[
+            0
+        ]
+        for times, event in ((np.arange(8) / 2, "a,2.8,"), (stamps, "a,2024-05-20T10:58,"))
+    ]
+    assert counts(forecasts[0], 0.5) == counts(forecasts[1], 0.5)
+    assert counts(forecasts[1], 0.5)[:2] == (1, 1)
+
+
+def assert_round_trip(dsa, folder, model, cohort, ending, *policy):
+    scores, events = folder / f"scores.{ending}", folder / f"events.{ending}"
+    dsa("predict", model, cohort, "--out", scores, "--events-out", events)
+    stays = Cohort.load(cohort)
+    written = (pd.read_csv if ending == "csv" else pd.read_parquet)(scores)
+    assert len(written) == stays.timeline.steps
+    direct = dsa.json("evaluate", model, cohort, "--split", "all", *policy)
+    horizon = "--horizon", stays.task.horizon_hours
+    filed = dsa.json("evaluate", "--scores", scores, "--events", events, *horizon, *policy)
+    assert direct["events"] > 0
+    assert filed | {"notes": 0} == direct | {"notes": 0}
+    return direct
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "cohort", "ending"),
+    [
+        ("ventilation", "mimic-iv-demo", "csv"),
+        ("circulatory", "mimic-iv-demo", "csv"),
+        ("circulatory-5min", "simulated-circulatory-5min", "parquet"),
+        ("decompensation", "simulated-decompensation", "parquet"),
+    ],
+)
+def test_exported_files_give_their_cohorts_metrics(dsa, tmp_path, model, cohort, ending):
+    part = Cohort.load(cohort).select(np.arange(12 if "5min" in cohort else 60))
+    censored = np.arange(part.timeline.stays) % 3 == 0
+    replace(part, timeline=replace(part.timeline, censored=censored)).save(tmp_path / "c")
+    policy = "--threshold", 0.05, "--gamma", 0.5, "--h-max", 12, "--silence", 2
+    assert_round_trip(dsa, tmp_path, model, tmp_path / "c", ending, *policy)
+
+
+@pytest.mark.slow
+def test_a_horizon_of_one_step_survives_the_round_trip(dsa, tmp_path):
+    cohort = Cohort.load("mimic-iv-demo").under(choose_task("circulatory", horizon_hours=1))
+    cohort.save(tmp_path / "c")
+    fit([cohort], settings_for(cohort.task, "small", epochs=1), device="cpu").save(tmp_path / "m")
+    assert_round_trip(dsa, tmp_path, tmp_path / "m", tmp_path / "c", "csv", "--threshold", 0.002)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_a_score_that_differs_in_the_eighth_digit_keeps_its_order(dsa, tmp_path, ending):
+    rows = "".join(f"a,{hour},0.9000000{hour}\n" for hour in range(2, 10))
+    (tmp_path / "vendor.csv").write_text(f"stay,time,Deterioration index\n{rows}")
+    (tmp_path / "onsets.csv").write_text("stay,start\na,9")
+    files = tmp_path / "vendor.csv", tmp_path / "onsets.csv"
+    dsa("import", "scores", *files, "--task", "x", "--horizon", 2, "--out", tmp_path / "c")
+    result = assert_round_trip(
+        dsa, tmp_path, "score", tmp_path / "c", ending, "--threshold=.90000007"
+    )
+    assert (result["alarms"], result["caught"], result["event_auprc"]) == (2, 1, 1)
