@@ -20,10 +20,10 @@ def train(
         str | None, typer.Option(help="survtls (the default), survival, eep, tls or lightgbm.")
     ] = None,
     predictor: Annotated[
-        str | None, typer.Option(help="network (the default), trees, or one from a plug-in.")
+        str | None, typer.Option(help="network (the default), trees, blend, or one from a plug-in.")
     ] = None,
     public_data: Annotated[
-        bool, typer.Option("--public-data", help="Let the folder tell which stays it learned from.")
+        bool, typer.Option("--public-data", help="List its training stays beside its folder.")
     ] = False,
     base: Annotated[
         str | None, typer.Option("--from", metavar="MODEL", help="Fine-tune a copy of this model.")
@@ -48,6 +48,8 @@ def train(
     bias_init: Annotated[bool | None, _setting("Start each output at its mean target.")] = None,
     censor_discharge: Annotated[bool | None, _setting("Treat every stay as cut off.")] = None,
     plain: Annotated[bool | None, _setting("Linear embedding, GRU, no shared logit.")] = None,
+    rule_slots: Annotated[bool | None, _setting("Read the rule as in pretraining.")] = None,
+    blending: Annotated[float | None, _setting("The weight of the trees in a blend.")] = None,
     dropout: Annotated[float | None, _setting("Dropout around the recurrent layers.")] = None,
     variable_dropout: Annotated[float | None, _setting("Chance to hide a variable.")] = None,
     l1: Annotated[float | None, _setting("L1 penalty on the embedding.")] = None,
@@ -64,13 +66,14 @@ def train(
     batch_stays: Annotated[int | None, _setting("Stays in a batch, in place of steps.")] = None,
     gradient_clip: Annotated[float | None, _setting("The largest gradient norm.")] = None,
     averaging: Annotated[float | None, _setting("Epochs over which weights are averaged.")] = None,
-    mixed_precision: Annotated[bool | None, _setting("Train in bfloat16.")] = None,
+    mixed_precision: Annotated[bool | None, _setting("Train in 16 bits.")] = None,
 ) -> None:
     """Train a model, tune its alarm policy on validation stays, and score it on test stays."""
     from dsa_core.cli.evaluating import print_report
     from dsa_core.data.cohort import Cohort
     from dsa_core.models.fitting import fit
-    from dsa_core.models.model import Model, membership_file
+    from dsa_core.models.membership import membership_file
+    from dsa_core.models.model import Model
     from dsa_core.models.settings import Settings, fine_tuning, settings_for
     from dsa_core.support.stores import MODELS
     from dsa_core.support.writing import check_free
@@ -79,7 +82,7 @@ def train(
     if not public_data:
         check_free(membership_file(""), overwrite)
     loaded = [Cohort.load(name) for name in cohorts]
-    given = {name: context.params[name] for name in Settings.model_fields}
+    given = {name: context.params.get(name) for name in Settings.model_fields}
     start = Model.load(base) if base else None
     settings = (
         fine_tuning(start.card.settings, **given)

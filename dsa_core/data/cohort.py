@@ -32,7 +32,7 @@ STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
 ELIGIBLE = "eligible"
 _DETAILS, _LABELS = "details.parquet", "labels.parquet"
 _REMEDY = "Import the cohort again with dsa import."
-_PIECE_STEPS = 64_000
+PIECE_STEPS = 64_000
 
 
 class ImportReport(Frozen):
@@ -175,11 +175,13 @@ class Cohort:
     def split(self, name: str) -> Self:
         return self.select(np.flatnonzero(self.stays["split"] == name))
 
-    def pieces(self, progress: Progress = silent, doing: str = "") -> Iterator[Self]:
+    def pieces(
+        self, progress: Progress = silent, doing: str = "", steps: int = PIECE_STEPS
+    ) -> Iterator[Self]:
         """The stays in order, a few at a time, so that work on them needs little memory."""
-        piece = self.timeline.starts // _PIECE_STEPS
+        piece = self.timeline.starts // steps
         for number in np.unique(piece):
-            progress(doing, number * _PIECE_STEPS / self.timeline.steps)
+            progress(doing, number * steps / self.timeline.steps)
             yield self.select(np.flatnonzero(piece == number))
 
     def save(

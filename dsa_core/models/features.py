@@ -1,7 +1,7 @@
 """What the network reads at each step. Nothing at a step depends on a later one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -33,9 +33,11 @@ class Encoder:
     detailed: bool
     # Whether it reads another pipeline's features, which pass through as they are.
     scaled: bool = False
+    # Whether the time and the rule take the form that the pretrained network reads.
+    slots: bool = False
 
     @classmethod
-    def fit(cls, training: Sequence[Cohort], detailed: bool = True) -> Self:
+    def fit(cls, training: Sequence[Cohort], detailed: bool = True, slots: bool = False) -> Self:
         task = training[0].task
         present = dict.fromkeys(name for cohort in training for name in cohort.values)
         names = [name for name in present if name not in task.hidden_inputs]
@@ -47,7 +49,11 @@ class Encoder:
             if len(known := values[~np.isnan(values)]):
                 quantiles[name] = np.quantile(known, np.linspace(0, 1, _KNOTS))
         table = np.array(list(quantiles.values()), np.float32).reshape(-1, _KNOTS)
-        return cls(tuple(quantiles), table, task, detailed)
+        return cls(tuple(quantiles), table, task, detailed, slots=slots)
+
+    def for_trees(self) -> Self:
+        """Trees learn one rule, and do best with the inputs that are made for it."""
+        return replace(self, slots=False)
 
     @property
     def distributions(self) -> dict[str, Floats]:

@@ -97,7 +97,7 @@ def fit_predictor(
         validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for losses in histories),
         command=_command(cohorts, settings, base),
     )
-    membership = Membership.of(training + validation, base.membership if base else None)
+    membership = Membership.of(training + validation, *([base.membership] if base else []))
     return Model(encoder.task.name, card, Policy(), predictor, membership)
 
 

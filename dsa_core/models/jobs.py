@@ -15,6 +15,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import psutil
+from filelock import FileLock
+
 from dsa_core.support.errors import InputError, first_line
 from dsa_core.support.storage import Document
 from dsa_core.support.stores import COHORTS, MODELS, Store
@@ -48,7 +51,8 @@ class Job(Document):
 
     @classmethod
     def at(cls, folder: Path) -> Self:
-        job = cls.read(folder / JOBS.marker, "Delete the job's folder.")
+        with _lock(folder):
+            job = cls.read(folder / JOBS.marker, "Delete the job's folder.")
         if (
             job.state == "running"
             and time.time() - (folder / JOBS.marker).stat().st_mtime > _SILENT_SECONDS
@@ -79,7 +83,7 @@ class Job(Document):
         )
 
     def publish(self) -> None:
-        with writing(self.folder / JOBS.marker, overwrite=True) as draft:
+        with _lock(self.folder), writing(self.folder / JOBS.marker, overwrite=True) as draft:
             self.write(draft)
 
     def cancel(self) -> None:
@@ -87,6 +91,11 @@ class Job(Document):
 
     def dismiss(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _lock(folder: Path) -> FileLock:
+    """Windows refuses to replace a file while another process reads it."""
+    return FileLock(folder / "lock")
 
 
 def jobs() -> list[Job]:
@@ -152,4 +161,7 @@ class _Worker:
 
 
 if __name__ == "__main__":
+    # The pages come first. Threads that spin while they wait would keep a core from them.
+    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    os.environ["OMP_WAIT_POLICY"] = "passive"
     _Worker(Job.at(Path(sys.argv[1]))).run()

@@ -4,10 +4,12 @@ Ids alone do not settle that: one export can be imported under two names, and tw
 the same ids. So each stay also has a fingerprint of its values.
 """
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
+from uuid import uuid4
 
 import numpy as np
 import safetensors.numpy
@@ -15,6 +17,8 @@ from numpy.typing import NDArray
 
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.splits import digests
+from dsa_core.support.stores import MODELS, ROOT, home
+from dsa_core.support.writing import writing
 from dsa_core.timeline import Flags, ranges
 
 Digests = NDArray[np.uint64]
@@ -54,17 +58,14 @@ class Membership:
     recalibrated: Digests = field(default_factory=_none)
 
     @classmethod
-    def of(cls, cohorts: Sequence[Cohort], earlier: "Membership | None" = None) -> Self:
-        """The stays of those cohorts, and those of an `earlier` training."""
-        earlier = earlier or cls()
-        seen, marks, ids = [earlier.seen], [earlier.fingerprints], [earlier.stays]
+    def of(cls, cohorts: Sequence[Cohort], *earlier: "Membership") -> Self:
+        """The stays of those cohorts, and those of `earlier` trainings."""
+        parts = [(each.seen, each.fingerprints, each.stays) for each in (cls(), *earlier)]
         for cohort in cohorts:
-            own = fingerprints(cohort)
-            seen.append(cohort.patients())
-            marks.append(own[own > 0])
-            ids.append(digests(cohort.stays["stay_id"].tolist()))
-        joined = np.unique(np.concatenate(seen)), np.concatenate(marks), np.concatenate(ids)
-        return cls(*joined, earlier.complete)
+            marks, ids = fingerprints(cohort), digests(cohort.stays["stay_id"].tolist())
+            parts.append((cohort.patients(), marks[marks > 0], ids))
+        seen, marks, ids = (np.unique(np.concatenate(each)) for each in zip(*parts, strict=True))
+        return cls(seen, marks, ids, all(each.complete for each in earlier))
 
     def overlap(self, cohort: Cohort) -> Overlap:
         """A stay's values decide. Ids count as far as the cohort's other stays bear them out."""
@@ -83,14 +84,44 @@ class Membership:
         seen = by_values | np.isin(patients, patients[named])
         return Overlap(seen, seen & ~by_values, same_patient & ~seen)
 
-    def save(self, file: Path) -> None:
-        arrays = {name: np.atleast_1d(value) for name, value in vars(self).items()}
-        file.write_bytes(safetensors.numpy.save(arrays))
+    def store(self, folder: Path, key: str = "", public: bool = False) -> str:
+        """Write the list for the model in `folder`, and return the key that finds it.
+
+        Args:
+            folder: The model's.
+            key: That of an earlier save, which a copy of the model shares.
+            public: Whether the stays are open data. The list then lies beside the folder, where
+                models of the same stays share it. Otherwise it is in `DSA_HOME`, in private.
+        """
+        content = safetensors.numpy.save({k: np.atleast_1d(v) for k, v in vars(self).items()})
+        key = hashlib.sha256(content).hexdigest()[:16] if public else key or uuid4().hex
+        if len(self.seen):
+            file = membership_file(key, folder.parent if public else None)
+            with writing(file, overwrite=True, private=not public) as draft:
+                draft.write_bytes(content)
+        return key
 
     @classmethod
-    def load(cls, file: Path) -> Self:
-        arrays = safetensors.numpy.load(file.read_bytes())
-        return cls(complete=arrays.pop("complete")[0], **arrays)
+    def find(cls, folder: Path, key: str) -> Self:
+        """The list of the model in `folder`. If it is not here, its stays are not known."""
+        for parent in (home(), folder.parent, ROOT / MODELS.shipped):
+            if (file := membership_file(key, parent)).is_file():
+                arrays = safetensors.numpy.load(file.read_bytes())
+                return cls(complete=bool(arrays.pop("complete")[0]), **arrays)
+        return cls(complete=False)
+
+
+def membership_file(key: str, parent: Path | None = None) -> Path:
+    """Where a model's stays are listed, by the key on its card. By default, in `DSA_HOME`."""
+    return (parent or home()) / "membership" / f"{key}.safetensors"
+
+
+def without_copies(cohort: Cohort, held_out: Sequence[Cohort]) -> Cohort:
+    """The cohort without those patients, test stays apart, who are also among the `held_out`."""
+    marks, patients = np.concatenate([_none(), *map(fingerprints, held_out)]), cohort.patients()
+    copies = np.isin(patients, patients[np.isin(fingerprints(cohort), marks[marks > 0])])
+    copies &= (cohort.stays["split"] != "test").to_numpy()
+    return cohort.select(np.flatnonzero(~copies)) if copies.any() else cohort
 
 
 def fingerprints(cohort: Cohort) -> Digests:

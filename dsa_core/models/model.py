@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
-from uuid import uuid4
 
 import numpy as np
 import safetensors.numpy
@@ -19,17 +18,17 @@ from dsa_core.data.variables import label_of
 from dsa_core.models.card import REMEDY, Card, variables_checksum
 from dsa_core.models.features import Encoder
 from dsa_core.models.matching import incompatibility
-from dsa_core.models.membership import Membership
+from dsa_core.models.membership import Membership, membership_file
 from dsa_core.models.predictor import PREDICTORS, Predictor
 from dsa_core.models.predictors.score import OwnScore, scores_of
 from dsa_core.support.errors import InputError
+from dsa_core.support.parallel import in_order
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.storage import checksums, verified
-from dsa_core.support.stores import MODELS, SCORE, home
-from dsa_core.support.writing import writing
+from dsa_core.support.stores import MODELS, SCORE
 from dsa_core.timeline import Flags, Floats
 
-_TRAINING, _MEMBERSHIP, _POLICY = "training.safetensors", "membership.safetensors", "policy.json"
+_TRAINING, _POLICY = "training.safetensors", "policy.json"
 _CELLS_AT_ONCE = 2_500_000
 _FIRST_THRESHOLD_QUANTILE = 0.95
 
@@ -121,11 +120,15 @@ class Model:
         self, cohort: Cohort, device: str = "auto", progress: Progress = silent
     ) -> Iterator[tuple[Cohort, Floats]]:
         """`predict`, a few stays at a time."""
-        for piece in self.adapt(cohort).pieces(progress, "Running the model"):
+
+        def run(piece: Cohort) -> tuple[Cohort, Floats]:
             output = self.predictor.predict(piece, device)
             if fitted := self.card.recalibration:
                 output = fitted.apply(output, is_share=not self.predictor.scale)
-            yield piece, output
+            return piece, output
+
+        steps = self.predictor.piece_steps(device)
+        return in_order(run, self.adapt(cohort).pieces(progress, "Running the model", steps))
 
     def predict(self, cohort: Cohort, device: str = "auto") -> Floats:
         """Steps × outputs: a hazard for each horizon, or a single score."""
@@ -155,19 +158,14 @@ class Model:
         Args:
             folder: Where to write it.
             overwrite: Whether to replace a model that is there.
-            public: Whether its training stays are open data. Only then does the folder tell which
-                they were. Otherwise that is kept in `DSA_HOME`, for the owner alone.
+            public: Whether its training stays are open data. Their list then goes beside the
+                folder. Otherwise it is kept in `DSA_HOME`, for the owner alone.
         """
         learned = safetensors.numpy.save({"quantiles": self.predictor.encoder.quantiles})
         with MODELS.writing(folder, overwrite) as draft:
             self.predictor.save(draft)
             (draft / _TRAINING).write_bytes(learned)
-            key = "" if public else self.card.membership_key or uuid4().hex
-            if public:
-                self.membership.save(draft / _MEMBERSHIP)
-            elif len(self.membership.seen):
-                with writing(membership_file(key), overwrite=True, private=True) as private:
-                    self.membership.save(private)
+            key = self.membership.store(Path(folder), self.card.membership_key, public)
             sealed = self.with_card(
                 checksums=checksums(draft),
                 variables_checksum=variables_checksum(self.card.variables),
@@ -186,7 +184,12 @@ class Model:
         learned = safetensors.numpy.load((folder / _TRAINING).read_bytes())
         settings, kind = card.settings, PREDICTORS.named(card.settings.predictor)
         encoder = Encoder(
-            card.variables, learned["quantiles"], card.task, settings.detailed_inputs, card.scaled
+            card.variables,
+            learned["quantiles"],
+            card.task,
+            settings.detailed_inputs,
+            card.scaled,
+            settings.rule_slots,
         )
         try:
             predictor = kind.load(folder, encoder, settings)
@@ -195,13 +198,11 @@ class Model:
         except ValueError as error:
             raise InputError(f"{folder}: the card does not fit the weights. {REMEDY}") from error
 
-        places = folder / _MEMBERSHIP, membership_file(card.membership_key)
-        if found := [file for file in places if file.is_file()]:
-            membership = Membership.load(found[0])
-        else:
-            membership = (
-                Membership(learned["seen"]) if "seen" in learned else Membership(complete=False)
-            )
+        # Formats 1 and 2 kept the ids in the folder.
+        stored = "seen" in learned
+        membership = (
+            Membership(learned["seen"]) if stored else Membership.find(folder, card.membership_key)
+        )
         model = cls(folder.name, card, Policy.read(folder / _POLICY, REMEDY), predictor, membership)
         return replace(model, policy=model.tie(model.policy))
 
@@ -226,11 +227,6 @@ def open_model(name: Model | str | Path, cohort: Cohort) -> Model:
     if isinstance(name, Model):
         return name
     return Model.of_score(cohort) if name == SCORE else Model.load(name)
-
-
-def membership_file(key: str) -> Path:
-    """Where the stays that a user's own model learned from are listed, by its card's key."""
-    return home() / "membership" / f"{key}.safetensors"
 
 
 def delete_model(name: str) -> None:

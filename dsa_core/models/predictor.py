@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from dsa_core.curves import Output
-from dsa_core.data.cohort import Cohort
+from dsa_core.data.cohort import PIECE_STEPS, Cohort
 from dsa_core.models.features import Encoder
 from dsa_core.models.settings import Settings
 from dsa_core.support.progress import Progress
@@ -37,6 +37,8 @@ class Training:
     device: str
     progress: Progress
     on_loss: LossReport
+    # What a network is to agree with, in place of trees that are trained for the purpose.
+    teachers: Sequence["Predictor"] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,11 @@ class Predictor(ABC):
     def device_name(device: str) -> str:
         """What it runs on, given the user's choice."""
         return "CPU"
+
+    @staticmethod
+    def piece_steps(device: str) -> int:
+        """How many steps to hand to `predict` at once."""
+        return PIECE_STEPS
 
     def shifted(self, logits: Callable[[], float]) -> tuple[Self, float]:
         """A copy with `logits()` added to every logit, and that amount. By default, none is."""

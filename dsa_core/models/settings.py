@@ -40,6 +40,10 @@ class Settings(Frozen):
     plain: bool = False
     # Read the time, and the nearness to the event's rule, in finer detail.
     detailed_inputs: bool = True
+    # Read the rule in the one form that the pretrained network knows every rule in.
+    rule_slots: bool = False
+    # In a blend: the weight of the trees, in log odds.
+    blending: float = Field(0.5, ge=0, le=1)
 
     dropout: float = Field(0.2, ge=0, lt=1)
     # The chance that a variable is hidden for a whole stay, as in a hospital that lacks it.
@@ -130,7 +134,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 _ARCHITECTURE = (
     *("predictor", "objective", "members", "hidden"),
-    *("layers", "plain", "cell", "detailed_inputs"),
+    *("layers", "plain", "cell", "detailed_inputs", "rule_slots"),
 )
 
 
@@ -148,8 +152,13 @@ def settings_for(task: Task, preset: str = "default", **given: Any) -> Settings:
 def fine_tuning(base: Settings, **given: Any) -> Settings:
     """The base's settings with smaller steps, and over them whatever is given and is not None."""
     gentle = {"learning_rate": base.learning_rate / 4, "truncation": "horizon", "distilling": 0}
+    return same_network(base, gentle | _said(given))
+
+
+def same_network(base: Settings, changes: Mapping[str, Any]) -> Settings:
+    """The base's settings with those changes that are not None. Its weights must still fit."""
     with checking("Settings"):
-        settings = Settings(**base.model_dump() | gentle | _said(given))
+        settings = Settings(**base.model_dump() | _said(changes))
     for name in _ARCHITECTURE:
         if getattr(settings, name) != getattr(base, name):
             option = name.replace("_", "-")

@@ -1,15 +1,17 @@
-"""Run a kernel that releases the GIL over several cores.
+"""Run work that releases the GIL over several cores.
 
 Numba's own `parallel=True` is not used: its default threading layer aborts when two visitors
 call it at once, and OpenMP's idle spinning takes a core from the browser.
 """
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
 from typing import TypeVar
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Memory is saturated well before this many threads.
@@ -36,3 +38,19 @@ def in_parts(
 
     helping = [_helpers.submit(take) for _ in range(min(CORES, parts) - 1)]
     return take() + [result for each in helping if not each.cancel() for result in each.result()]
+
+
+def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on every core, which runs no further ahead of its reader than that takes.
+
+    >>> list(in_order(abs, [-3, 1, -2]))
+    [3, 1, 2]
+    """
+    running = deque[Future[Result]]()
+    with ThreadPoolExecutor(CORES) as threads:
+        for item in items:
+            running.append(threads.submit(work, item))
+            if len(running) >= CORES:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -35,11 +35,14 @@ def test_distilling_is_the_cross_entropy_of_the_risk():
     logits = torch.logit(torch.tensor([[[0.1, 0.2, 0.9], [0.5, 0.5, 0.5]]]))
     batch = Batch(*[None] * len(Batch._fields))._replace(
         weight=torch.tensor([[2.0, 2.0]]),
-        observed=torch.tensor([[2, 1]]),
-        taught=torch.tensor([[0.25, 0.9]]),
+        observed=torch.tensor([[2, 0]]),
+        taught=torch.tensor([[[0.25], [0.9]]]),
     )
     expected = -2 * (0.25 * np.log(0.28) + 0.75 * np.log(0.72))
     assert float(distilling_loss(logits, batch, horizon=2)) == pytest.approx(expected)
+    by_horizon = batch._replace(taught=torch.tensor([[[0.2, 0.25], [0.9, 0.9]]]))
+    first = -2 * (0.2 * np.log(0.1) + 0.8 * np.log(0.9))
+    assert float(distilling_loss(logits, by_horizon, 2)) == pytest.approx((first + expected) / 2)
 
 
 def test_quiet_stays_are_drawn_less_often_and_weigh_more(sample):

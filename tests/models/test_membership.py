@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from dsa_core import Cohort, Model, Review, Settings, fit
-from dsa_core.models.model import delete_model, membership_file
+from dsa_core.models.membership import membership_file
+from dsa_core.models.model import delete_model
 
 
 @pytest.fixture(scope="module")

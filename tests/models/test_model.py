@@ -112,12 +112,11 @@ def test_a_damaged_model_is_refused(tmp_path, file, harm, message):
         Model.load(folder)
 
 
-@pytest.mark.parametrize(
-    ("cuda", "mps", "best"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+@pytest.mark.parametrize(("cuda", "best"), [(True, "cuda"), (False, "cpu")])
+def test_auto_prefers_cuda_and_never_takes_mps(monkeypatch, cuda, best):
+    monkeypatch.setattr(devices, "_cuda_works", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert devices.choose("mps").type == "mps"
     assert devices.choose("auto").type == best
 
 

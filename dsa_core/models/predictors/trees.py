@@ -1,5 +1,7 @@
 """The LightGBM baseline: trees on trailing features, with one score a step."""
 
+import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,9 +39,13 @@ _PARAMETERS = {
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
+    # On macOS, LightGBM's threads crash a process that has loaded PyTorch. 0 takes every core.
+    "num_threads": int(sys.platform == "darwin"),
 }
 _MOST_TREES, _PATIENCE = 800, 60
 _FILE = "trees.txt"
+# Lines of LightGBM's text that no prediction needs, and that make up half of it.
+_STATISTICS = r"(?m)^(tree_sizes|split_gain|leaf_weight|leaf_count|internal_\w+)=.*\n"
 
 
 @PREDICTORS.register
@@ -84,7 +90,22 @@ class Trees(Predictor):
             init_model=start.booster if start else None,
             callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False), report],
         )
-        return cls(training.encoder, training.settings, booster.model_to_string()), [losses]
+        return cls._of(training, booster), [losses]
+
+    @classmethod
+    def grow(cls, training: Training, trees: int) -> Self:
+        """That many trees, on the training stays alone."""
+        import lightgbm
+
+        seed = training.settings.seed
+        taught = _sample(training.encoder, training.stays, np.random.default_rng(seed))
+        booster = lightgbm.train(_PARAMETERS | {"seed": seed}, lightgbm.Dataset(*taught), trees)
+        return cls._of(training, booster)
+
+    @classmethod
+    def _of(cls, training: Training, booster: "lightgbm.Booster") -> Self:
+        text = re.sub(_STATISTICS, "", booster.model_to_string())
+        return cls(training.encoder, training.settings, text)
 
     @classmethod
     def describe(cls, settings: Settings) -> str:
@@ -92,9 +113,8 @@ class Trees(Predictor):
 
     def predict(self, cohort: Cohort, device: str) -> NDArray[np.float32]:
         """Steps × 1: the risk at the horizon."""
-        logit = np.asarray(
-            self.booster.predict(trailing_features(self.encoder, cohort), raw_score=True)
-        )
+        features = trailing_features(self.encoder, cohort)
+        logit = np.asarray(self.booster.predict(features, raw_score=True, num_threads=1))
         return (1 / (1 + np.exp(-logit) / _NEGATIVES_KEPT)).astype(np.float32)[:, None]
 
     def save(self, folder: Path) -> None:

@@ -6,6 +6,9 @@ from torch.nn.functional import dropout, relu, silu
 
 from dsa_core.models.settings import Settings
 
+# cuDNN fails on sequences of more than 65,535 steps.
+_STEPS_AT_ONCE = 32_768
+
 
 class Network(nn.Module):
     """It reads forwards only, so padding at a stay's end changes nothing."""
@@ -30,8 +33,8 @@ class Network(nn.Module):
         embedded = self.embedding(features)
         embedded = self._dropped(embedded if self.settings.plain else relu(embedded))
         if self.settings.cell == "gru":
-            return self._dropped(self.gru(embedded)[0])
-        remembered = self._dropped(self.lstm(embedded)[0])
+            return self._dropped(_recur(self.gru, embedded))
+        remembered = self._dropped(_recur(self.lstm, embedded))
         return silu(self.readout(torch.cat([remembered, embedded], dim=-1)))
 
     def logits(self, states: Tensor) -> Tensor:
@@ -60,3 +63,11 @@ class Network(nn.Module):
             return units
         mask = torch.ones_like(units if self.settings.cell == "gru" else units[:, :1])
         return units * dropout(mask, self.settings.dropout)
+
+
+def _recur(layers: nn.RNNBase, inputs: Tensor) -> Tensor:
+    outputs, memory = [], None
+    for part in inputs.split(_STEPS_AT_ONCE, dim=1):
+        output, memory = layers(part, memory)
+        outputs.append(output)
+    return torch.cat(outputs, dim=1) if len(outputs) > 1 else output

@@ -61,8 +61,9 @@ def related_events(encoder: Encoder, cohort: Cohort) -> Flags:
 
 
 def distilling_loss(logits: Tensor, batch: Batch, horizon: int) -> Tensor:
-    """The cross-entropy of the risk at the horizon against the teacher's."""
-    log_survival = logsigmoid(-logits[..., :horizon]).sum(-1).clamp(max=-1e-7)
+    """The cross-entropy of the risk against the teacher's, at the last horizons or at all."""
+    log_survival = logsigmoid(-logits[..., :horizon]).cumsum(-1).clamp(max=-1e-7)
+    log_survival = log_survival[..., -batch.taught.shape[-1] :]
     log_risk = torch.log(-torch.expm1(log_survival))
     each = batch.taught * log_risk + (1 - batch.taught) * log_survival
-    return -(each * batch.weight * (batch.observed >= horizon)).sum()
+    return -(each.mean(-1) * batch.weight * (batch.observed > 0)).sum()

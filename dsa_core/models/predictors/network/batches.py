@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dsa_core.models.devices import out_of_memory
 from dsa_core.support.errors import InputError
 from dsa_core.timeline import Flags, Ints
 
@@ -72,7 +73,9 @@ class BatchSplitter:
             size = min(len(stays), max(1, self.steps // longest))
             try:
                 return work([stays[first : first + size] for first in range(0, len(stays), size)])
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not out_of_memory(error):
+                    raise
                 if size == 1:
                     raise InputError("One stay does not fit the GPU. Use --device cpu.") from None
             self.steps = size * longest // 2

@@ -1,10 +1,13 @@
 """Training stays as tensors on the device, served in batches."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 import torch
 
+from dsa_core.curves import risk_of
 from dsa_core.data.cohort import Cohort
 from dsa_core.models.features import Encoder
 from dsa_core.models.predictor import Predictor
@@ -12,7 +15,7 @@ from dsa_core.models.predictors.network.auxiliary import related_events
 from dsa_core.models.predictors.network.batches import Batch, by_count, by_length, padded
 from dsa_core.models.predictors.network.targets import observed_horizons
 from dsa_core.models.settings import Settings
-from dsa_core.timeline import Floats, Ints, Timeline
+from dsa_core.timeline import Flags, Floats, Ints, Timeline
 
 # An epoch has at least this many updates, so that a small cohort is not left half trained.
 _LEAST_BATCHES = 40
@@ -20,7 +23,7 @@ _HALF_MAX = torch.finfo(torch.float16).max
 
 
 class Dataset:
-    """`teacher` gives the risk at the horizon that distilling pulls towards."""
+    """Distilling pulls towards the mean risk of the `teachers`."""
 
     def __init__(
         self,
@@ -28,7 +31,7 @@ class Dataset:
         encoder: Encoder,
         settings: Settings,
         device: torch.device,
-        teacher: Predictor | None = None,
+        teachers: Sequence[Predictor] = (),
     ) -> None:
         timeline = Timeline.joined([cohort.timeline for cohort in cohorts])
         observed = observed_horizons(timeline, encoder.task.horizon, settings)
@@ -54,17 +57,19 @@ class Dataset:
             done += len(encoded)
             none = np.zeros((len(encoded), 0), bool)
             related.append(related_events(encoder, piece) if settings.related_events else none)
-            taught.append(
-                teacher.predict(piece, "cpu")[:, 0]
-                if teacher
-                else np.zeros(len(encoded), np.float32)
-            )
+            taught.append(_mean_risk(teachers, piece, device) if teachers else none)
         self.related, self.taught = (
             torch.from_numpy(np.concatenate(parts)).to(device) for parts in (related, taught)
         )
         # Features that would crowd a GPU stay in main memory, and go over a batch at a time.
         if device.type != "cuda" or self.features.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
             self.features = self.features.to(device)
+
+    def only(self, stays: Flags) -> Self:
+        """Those stays of it. The two share their tensors."""
+        part = copy.copy(self)
+        part.lengths = self.lengths * stays
+        return part
 
     def batches(self, settings: Settings, rng: np.random.Generator | None = None) -> list[Ints]:
         """One epoch's."""
@@ -100,3 +105,8 @@ def _chances(timeline: Timeline, used: np.ndarray, quiet_stays: float) -> Floats
     quiet = ~np.isin(np.arange(timeline.stays), timeline.events.stay)
     wanted = quiet_stays * np.sum(used & ~quiet) / max(np.sum(used & quiet), 1)
     return np.where(quiet, min(wanted or 1, 1), 1.0)
+
+
+def _mean_risk(teachers: Sequence[Predictor], cohort: Cohort, device: torch.device) -> Floats:
+    """Steps × horizons. A single risk is its own hazard, so it passes through."""
+    return np.mean([risk_of(each.predict(cohort, str(device))).T for each in teachers], axis=0)

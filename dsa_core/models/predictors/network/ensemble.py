@@ -12,21 +12,22 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from dsa_core.curves import Output
-from dsa_core.data.cohort import Cohort
+from dsa_core.data.cohort import PIECE_STEPS, Cohort
 from dsa_core.models import devices
 from dsa_core.models.features import Encoder
 from dsa_core.models.predictor import PREDICTORS, Predictor, Training, unreported
 from dsa_core.models.predictors.network.architecture import Network
 from dsa_core.models.predictors.network.batches import BatchSplitter, by_length, padded
 from dsa_core.models.predictors.network.dataset import Dataset
-from dsa_core.models.predictors.network.optimisation import train_network
+from dsa_core.models.predictors.network.optimisation import train_networks
 from dsa_core.models.predictors.trees import Trees
 from dsa_core.models.settings import OBJECTIVES, Settings
 from dsa_core.timeline import Ints
 
-_BATCH_STEPS = {"cpu": 16_384, "cuda": 262_144, "mps": 65_536}
+_BATCH_STEPS = {"cpu": 4096, "cuda": 524_288, "mps": 65_536}
 _LEAST_BATCH_STEPS = 2048
 _FILE = "weights.safetensors"
 
@@ -47,16 +48,18 @@ class Ensemble(Predictor):
     def train(cls, training: Training, start: Self | None) -> tuple[Self, list[list[float]]]:
         encoder, settings = training.encoder, training.settings
         quiet = replace(training, on_loss=unreported)
-        teacher = Trees.train(quiet, None)[0] if settings.distilling else None
+        teachers = training.teachers
+        if settings.distilling and not teachers:
+            teachers = [Trees.train(quiet, None)[0]]
         only_the_objective = settings.model_copy(update={"related_events": 0, "quiet_stays": 0})
         with devices.reserved(training.device) as device:
-            stays = Dataset(training.stays, encoder, settings, device, teacher)
+            stays = Dataset(training.stays, encoder, settings, device, teachers)
             validation = Dataset(training.validation, encoder, only_the_objective, device)
             trained = [
-                train_network(stays, validation, training, n, start.members[n] if start else None)
+                train_networks([(stays, validation)], training, n, start and start.members[n])
                 for n in range(settings.members)
             ]
-        members = torch.nn.ModuleList(network for network, _ in trained)
+        members = torch.nn.ModuleList(network for (network,), _ in trained)
         return cls(encoder, settings, members), [losses for _, losses in trained]
 
     @classmethod
@@ -73,24 +76,29 @@ class Ensemble(Predictor):
     def predict(self, cohort: Cohort, device: str) -> NDArray[np.float32]:
         """Steps × outputs: the members' mean, in full precision."""
         timeline, features = cohort.timeline, torch.from_numpy(self.encoder.encode(cohort))
-        output = np.empty((timeline.steps, _outputs(self.encoder, self.settings)), np.float32)
+        shape = timeline.steps + 1, _outputs(self.encoder, self.settings)
 
         def fill(parts: list[Ints]) -> None:
             for stays in parts:
                 steps, real = padded(timeline.starts[stays], timeline.lengths[stays])
-                batch = torch.nn.functional.embedding(torch.from_numpy(steps), features).to(chosen)
+                batch = embedding(torch.from_numpy(steps).to(chosen), features)
                 total = reduce(Tensor.add_, (member(batch).sigmoid_() for member in members))
-                output[steps[real]] = total.div_(len(members)).cpu().numpy()[real]
+                # Padding goes to a spare last row.
+                rows = torch.from_numpy(np.where(real, steps, timeline.steps)).to(chosen)
+                output.index_copy_(0, rows.flatten(), total.div_(len(members)).flatten(0, 1))
 
         splitter = BatchSplitter(timeline.lengths)
-        with devices.reserved(device, full_precision=True) as chosen, torch.no_grad():
+        with devices.reserved(device, predicting=True) as chosen, torch.no_grad():
             # A copy, so that visitors who chose different devices do not move each other's weights.
             members = copy.deepcopy(self.members).to(chosen).eval()
-            # A few stays of very different lengths would be mostly padding in one batch.
-            steps = min(_BATCH_STEPS[chosen.type], max(timeline.steps // 4, _LEAST_BATCH_STEPS))
-            for stays in by_length(timeline.lengths, steps):
+            features, output = features.to(chosen), torch.empty(shape, device=chosen)
+            for stays in by_length(timeline.lengths, _batch_steps(chosen, timeline.steps)):
                 splitter.run(stays, fill)
-        return output
+            return output[:-1].cpu().numpy()
+
+    @staticmethod
+    def piece_steps(device: str) -> int:
+        return max(_BATCH_STEPS[devices.choose(device).type], PIECE_STEPS)
 
     def shifted(self, logits: Callable[[], float]) -> tuple[Self, float]:
         members, amount = copy.deepcopy(self.members), logits()
@@ -121,3 +129,9 @@ class Ensemble(Predictor):
 
 def _outputs(encoder: Encoder, settings: Settings) -> int:
     return 1 if settings.single_score else encoder.task.horizon
+
+
+def _batch_steps(device: torch.device, steps: int) -> int:
+    """On a CPU, a few stays of very different lengths would be mostly padding in one batch."""
+    most = _BATCH_STEPS[device.type]
+    return min(most, max(steps // 4, _LEAST_BATCH_STEPS)) if device.type == "cpu" else most

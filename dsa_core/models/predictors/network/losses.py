@@ -45,7 +45,7 @@ class TrainingLoss(nn.Module):
         network, settings, features = self.network, self.network.settings, batch.features
         if settings.variable_dropout:
             features = _hide_variables(features, self.variables, settings.variable_dropout)
-        with torch.autocast(features.device.type, torch.bfloat16, settings.mixed_precision):
+        with torch.autocast(features.device.type, enabled=settings.mixed_precision):
             states = network.states(features).float()
         loss = head_loss(network, states, batch, self.targets)
         if self.forecasting:

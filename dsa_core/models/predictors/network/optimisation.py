@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -40,6 +41,9 @@ class Trainer:
             )
         self.weights = list(self.loss.parameters())
         self.optimisers = _optimisers(self.weights, self.network)
+        # A CPU's mixed precision is bfloat16. A GPU's is float16, where small gradients vanish.
+        scaled = settings.mixed_precision and dataset.device.type != "cpu"
+        self.scaler = torch.GradScaler(dataset.device.type, enabled=scaled)
 
     def update(self, stays: Ints) -> None:
         """One step on a batch. If memory runs out, its gradient is gathered in smaller parts."""
@@ -51,15 +55,18 @@ class Trainer:
         def gather(parts: list[Ints]) -> None:
             self.loss.zero_grad()
             for part in parts:
-                (self.loss(self.dataset.take(part)) / float(steps)).backward()
+                self.scaler.scale(self.loss(self.dataset.take(part)) / float(steps)).backward()
 
         self.splitter.run(stays, gather)
         self.step()
 
     def step(self) -> None:
+        for optimiser in self.optimisers:
+            self.scaler.unscale_(optimiser)
         nn.utils.clip_grad_norm_(self.weights, self.settings.gradient_clip)
         for optimiser in self.optimisers:
-            optimiser.step()
+            self.scaler.step(optimiser)
+        self.scaler.update()
 
 
 def _optimisers(weights: list[nn.Parameter], network: Network) -> list[torch.optim.Optimizer]:
@@ -77,60 +84,86 @@ def _optimisers(weights: list[nn.Parameter], network: Network) -> list[torch.opt
     return optimisers
 
 
-def train_network(
-    stays: Dataset, validation: Dataset, training: Training, member: int, start: nn.Module | None
-) -> tuple[Network, list[float]]:
-    """The network with the lowest validation loss, and that loss after each epoch.
+class Run:
+    """One network in training, with the moving average of its weights that is validated."""
 
-    With a `start`, the first loss is its own, so that fine-tuning never ends with a worse network.
+    def __init__(self, stays: Dataset, settings: Settings, start: nn.Module | None) -> None:
+        self.trainer = Trainer(stays, settings)
+        if start:
+            self.trainer.network.load_state_dict(start.state_dict())
+        span = settings.averaging * len(stays.batches(settings))
+        average = get_ema_multi_avg_fn(math.exp(-1 / span) if span else 0)
+        self.averaged = AveragedModel(self.trainer.network, stays.device, multi_avg_fn=average)
+        self.steady = cast(Network, self.averaged.eval().module)
+
+    def update(self, stays: Ints) -> None:
+        self.trainer.update(stays)
+        self.averaged.update_parameters(self.trainer.network)
+
+    @torch.no_grad()
+    def validate(self, dataset: Dataset) -> tuple[float, int]:
+        """The objective's loss, summed over the steps, and their number."""
+        network, targets = self.steady, self.trainer.targets
+
+        def summed(parts: list[Ints]) -> Iterable[tuple[float, int]]:
+            return [
+                (
+                    float(head_loss(network, network.states(batch.features), batch, targets)),
+                    int(batch.observed.count_nonzero()),
+                )
+                for batch in map(dataset.take, parts)
+            ]
+
+        splitter = BatchSplitter(dataset.lengths)
+        batches = by_length(dataset.lengths, 4 * network.settings.batch_steps)
+        loss, steps = np.sum([each for stays in batches for each in splitter.run(stays, summed)], 0)
+        return loss, steps
+
+
+def train_networks(
+    folds: Sequence[tuple[Dataset, Dataset]],
+    training: Training,
+    member: int,
+    start: nn.Module | None,
+) -> tuple[list[Network], list[float]]:
+    """A network for each fold, at the epoch of their lowest pooled loss, and that loss by epoch.
+
+    Args:
+        folds: For each network, the stays that it learns from and those that validate it.
+        training: Its settings, and whom to report to.
+        member: Its place in the ensemble, which sets its seed.
+        start: The weights to begin with. The first loss is then their own, so that fine-tuning
+            never ends with a worse network.
     """
     settings = training.settings
     rng = np.random.default_rng([settings.seed, member])
     torch.manual_seed(rng.integers(2**63))
-    trainer = Trainer(stays, settings)
-    if start:
-        trainer.network.load_state_dict(start.state_dict())
-    network, span = trainer.network, settings.averaging * len(stays.batches(settings))
-    average = get_ema_multi_avg_fn(math.exp(-1 / span) if span else 0)
-    averaged = AveragedModel(network, stays.device, multi_avg_fn=average).eval()
-    steady = cast(Network, averaged.module)
+    runs = [Run(stays, settings, start) for stays, _ in folds]
 
-    best = copy.deepcopy(network.state_dict())
-    losses = [_validation_loss(steady, validation, trainer.targets, settings)] if start else []
+    def pooled_loss() -> float:
+        each = [run.validate(fold[1]) for run, fold in zip(runs, folds, strict=True)]
+        return float(np.divide(*np.sum(each, axis=0)))
+
+    best = [copy.deepcopy(run.steady) for run in runs]
+    losses = [pooled_loss()] if start else []
     for epoch in range(settings.epochs):
         doing = f"Network {member + 1} of {settings.members}, epoch {epoch + 1}"
         doing += f" (validation loss {losses[-1]:.5f})" if losses else ""
-        batches = stays.batches(settings, rng)
-        for done, batch in enumerate(batches):
-            training.progress(doing, done / len(batches))
-            trainer.update(batch)
-            averaged.update_parameters(network)
+        work = [
+            (run, batch) for run in runs for batch in run.trainer.dataset.batches(settings, rng)
+        ]
+        for done, (run, batch) in enumerate(work):
+            training.progress(doing, done / len(work))
+            run.update(batch)
 
-        losses.append(_validation_loss(steady, validation, trainer.targets, settings))
+        losses.append(pooled_loss())
         if not math.isfinite(losses[-1]):
             raise InputError("Training diverged. Try a lower learning rate.")
         training.on_loss(member, losses)
         if losses[-1] == min(losses):
-            best = copy.deepcopy(steady.state_dict())
+            best = [copy.deepcopy(run.steady) for run in runs]
         elif len(losses) - 1 - np.argmin(losses) >= settings.patience:
             break
-    network.load_state_dict(best)
-    network.finish(1 if settings.single_score else stays.task.horizon)
-    return network.cpu().eval(), losses
-
-
-@torch.no_grad()
-def _validation_loss(
-    network: Network, dataset: Dataset, targets: Targets, settings: Settings
-) -> float:
-    def summed(parts: list[Ints]) -> float:
-        batches = map(dataset.take, parts)
-        return sum(
-            float(head_loss(network, network.states(b.features), b, targets)) for b in batches
-        )
-
-    splitter, batches = (
-        BatchSplitter(dataset.lengths),
-        by_length(dataset.lengths, 4 * settings.batch_steps),
-    )
-    return sum(splitter.run(stays, summed) for stays in batches) / int((dataset.observed > 0).sum())
+    for network in best:
+        network.cpu().finish(1 if settings.single_score else training.encoder.task.horizon)
+    return best, losses
