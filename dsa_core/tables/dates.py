@@ -98,7 +98,7 @@ def day_seconds(text: pd.Series) -> tuple[NDArray[np.float64], NDArray[np.float6
     zone = parts[1].str.extract(r"([+-])(\d\d?):?(\d\d)?$")
     east = 3600 * zone[1].astype(float) + 60 * zone[2].astype(float).fillna(0)
     east = east.mask(zone[0] == "-", -east).mask(parts[1].notna() & east.isna(), 0)
-    return seconds, east.to_numpy(np.float64)
+    return seconds, np.asarray(east, np.float64)
 
 
 def shape_of(cells: pd.Series) -> Shape | None:
