@@ -1,21 +1,61 @@
 """95% percentile intervals, from resampling patients with all of their stays."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dsa_core.alarms.counts import Counts, Unit, defined
-from dsa_core.timeline import Floats
+from dsa_core.timeline import Flags, Floats, Ints
 
 RESAMPLES = 1000
 _TAIL = 0.025
+_STAYS_AT_ONCE = 256
 # By share: the count under it.
 _SHARES = {"event_recall": "events", "alarm_precision": "alarms", "share_of_stays_alarmed": "stays"}
 
+# By metric: its value on the stays as they are, and then on each resample.
+Draws = Mapping[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """Seeded draws of patients. Whatever is judged on the same ones can be compared in pairs."""
+
+    # By patient: 1, for the stays as they are, and then how often each resample drew them.
+    weights: NDArray[np.uint8]
+    # By stay: its patient's row.
+    patient: Ints
+
+    @classmethod
+    def of(cls, patients: np.ndarray, seed: int = 0) -> Self:
+        """`patients` names each stay's patient."""
+        distinct, patient = np.unique(patients, return_inverse=True)
+        rng, size = np.random.default_rng(seed), len(distinct)
+        drawn = np.ones((1 + RESAMPLES, size), np.uint8)
+        for row in drawn[1:]:
+            row[:] = np.bincount(rng.integers(size, size=size), minlength=size)
+        return cls(np.ascontiguousarray(drawn.T), patient)
+
+    def select(self, stays: Flags) -> "Resamples":
+        return Resamples(self.weights, self.patient[stays])
+
+    def totals(self, by_stay: Sequence[np.ndarray]) -> Floats:
+        """For each of several amounts by stay: its total as it is, and then in each resample."""
+        amounts, total = np.array(by_stay, float), np.zeros((len(by_stay), 1 + RESAMPLES))
+        for first in range(0, len(self.patient), _STAYS_AT_ONCE):
+            some = slice(first, first + _STAYS_AT_ONCE)
+            total += amounts[:, some] @ self.weights[self.patient[some]].astype(float)
+        return total
+
+    def rates(self, counts: Counts, unit: Unit) -> Draws:
+        return Counts(counts.step_hours, *self.totals(counts.arrays())).rates(unit)
+
 
 def estimates(
-    policies: Sequence[Counts], patients: np.ndarray, unit: Unit, seed: int = 0
+    policies: Sequence[Counts], patients: Resamples | np.ndarray, unit: Unit, seed: int = 0
 ) -> list[dict[str, Any]]:
     """The metrics of several policies on the same stays, each with its `intervals`.
 
@@ -24,46 +64,47 @@ def estimates(
 
     Args:
         policies: Each policy's counts by stay.
-        patients: By stay, its patient.
+        patients: By stay, its patient. Or resamples of them that are already drawn.
         unit: The ward whose workload is reported.
         seed: Of the resamples.
     """
-    drawn = [counts.rates(unit) for counts in _resample(policies, patients, seed)]
-    first = policies[0].total().rates(unit)
-    results: list[dict[str, Any]] = []
-    for counts, rates in zip(policies, drawn, strict=True):
-        result = counts.summary(unit)
-        result["intervals"] = {
-            name: _widened(_interval(values), name, counts, patients)
-            for name, values in rates.items()
-        }
-        if results:
-            own = counts.total().rates(unit)
-            with np.errstate(invalid="ignore"):
-                result["difference"] = {name: defined(first[name] - own[name]) for name in own} | {
-                    "intervals": {name: _interval(drawn[0][name] - rates[name]) for name in own}
-                }
-        results.append(result)
-    return results
-
-
-def _resample(policies: Sequence[Counts], patients: np.ndarray, seed: int) -> list[Counts]:
-    _, patient = np.unique(patients, return_inverse=True)
-    by_patient = np.array([np.bincount(patient, c) for counts in policies for c in counts.arrays()])
-    rng, size = np.random.default_rng(seed), by_patient.shape[1]
-    totals = [
-        by_patient @ np.bincount(rng.integers(size, size=size), minlength=size).astype(float)
-        for _ in range(RESAMPLES)
+    resamples = patients if isinstance(patients, Resamples) else Resamples.of(patients, seed)
+    drawn = [resamples.rates(counts, unit) for counts in policies]
+    return [
+        counted(counts, rates, resamples, unit)
+        | ({"difference": summarised(difference(drawn[0], rates))} if number else {})
+        for number, (counts, rates) in enumerate(zip(policies, drawn, strict=True))
     ]
-    parts = np.split(np.transpose(totals), len(policies))
-    return [Counts(policies[0].step_hours, *rows) for rows in parts]
 
 
-def _interval(values: Floats) -> list[float] | None:
-    finite = np.isfinite(values)
-    if 1 - finite.mean() > _TAIL:
+def counted(counts: Counts, draws: Draws, resamples: Resamples, unit: Unit) -> dict[str, Any]:
+    """A policy's totals, with the `draws` of its rates and of any other metrics `summarised`."""
+    intervals = {
+        name: _widened(interval_of(values), name, counts, resamples.patient)
+        for name, values in draws.items()
+    }
+    values = {name: defined(each[0]) for name, each in draws.items()}
+    return counts.summary(unit) | values | {"intervals": intervals}
+
+
+def summarised(draws: Draws) -> dict[str, Any]:
+    """Each metric's value, or None if it is undefined, and under `intervals` its interval."""
+    intervals = {name: interval_of(values) for name, values in draws.items()}
+    return {name: defined(values[0]) for name, values in draws.items()} | {"intervals": intervals}
+
+
+def difference(first: Draws, second: Draws) -> Draws:
+    with np.errstate(invalid="ignore"):
+        return {name: first[name] - second[name] for name in second if name in first}
+
+
+def interval_of(draws: Floats) -> list[float] | None:
+    """None if the metric is undefined in too many resamples."""
+    finite = np.sort(draws[1:][np.isfinite(draws[1:])])
+    if len(finite) < (1 - _TAIL) * (len(draws) - 1):
         return None
-    return np.quantile(values[finite], [_TAIL, 1 - _TAIL]).tolist()
+    places = np.array([_TAIL, 1 - _TAIL]) * (len(finite) - 1)
+    return np.interp(places, np.arange(len(finite)), finite).tolist()
 
 
 def _widened(
