@@ -8,6 +8,7 @@ import typer
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import (
     Beds,
+    By,
     Concave,
     Force,
     Gamma,
@@ -19,6 +20,7 @@ from dsa_core.cli.policy_options import (
     Silence,
     Split,
     Threshold,
+    Where,
     unit_of,
 )
 from dsa_core.cli.terminal import (
@@ -43,6 +45,8 @@ def compare(
     cohort: CohortName,
     pinned: Pinned = None,
     split: Split = "unseen",
+    where: Where = None,
+    by: By = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
     device: Device = "auto",
@@ -65,10 +69,11 @@ def compare(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
-    review, policy = options.review(model, cohort, split, device)
+    review, policy = options.review(model, cohort, split, device, where)
     with progress_bar() as progress:
         rivals = comparators(review, policy, unit, progress)
-    groups, lead = subgroups(review, policy, unit), review.forecast.recall_by_lead(policy)
+    groups = subgroups(review, policy, unit, by or ())
+    lead = review.forecast.recall_by_lead(policy)
     versus = (
         against_pinned(review, policy, options.accepted(review, other), unit) if other else None
     )
@@ -111,6 +116,7 @@ def record(
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
     pinned: Pinned = None,
     split: Split = "unseen",
+    where: Where = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
     device: Device = "auto",
@@ -131,7 +137,7 @@ def record(
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_free(out, overwrite)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
-    review, policy = options.review(model, cohort, split, device)
+    review, policy = options.review(model, cohort, split, device, where)
     with progress_bar() as progress:
         other = other and options.accepted(review, other)
         html = decision_record(review, policy, unit, pinned=other, progress=progress)
@@ -147,6 +153,7 @@ def alarms(
         Literal["alarms", "missed-events", "false-alarm-stays"], typer.Option(help="What to list.")
     ] = "alarms",
     split: Split = "unseen",
+    where: Where = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
     threshold: Threshold = None,
@@ -164,7 +171,7 @@ def alarms(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_table_path(out, overwrite)
-    review, policy = options.review(model, cohort, split, device)
+    review, policy = options.review(model, cohort, split, device, where)
     frame = LISTS[rows](review, policy)
     write_table(frame, out, overwrite)
     for text in review.notes(policy):

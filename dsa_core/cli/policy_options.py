@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from dsa_core.workbench.review import Review
 
 Split = Annotated[str, typer.Option(help="unseen (by the model), all, train, validation or test.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILTER", help="Keep stays by a column: unit=MICU, unit!=MICU, age>=65."),
+]
+By = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Group by this column of the stays too.")
+]
 Beds = Annotated[int, typer.Option(help="Beds in the unit.", rich_help_panel="Unit")]
 Occupancy = Annotated[
     float, typer.Option(help="The share of them in use, 0 to 1.", rich_help_panel="Unit")
@@ -81,13 +88,12 @@ class PolicyOptions(NamedTuple):
             note(f"No threshold reaches {self.hold}. This is the nearest.")
         return policy
 
-    def review(self, model: str, cohort: str, split: str, device: str) -> tuple["Review", "Policy"]:
+    def review(
+        self, model: str, cohort: str, split: str, device: str, where: list[str] | None = None
+    ) -> tuple["Review", "Policy"]:
         """Run the model, and settle the policy for it."""
-        from dsa_core.workbench.review import Review
-
         given = self.given()
-        with progress_bar() as progress:
-            review = Review.open(model, cohort, split, device, progress)
+        review = open_review(model, cohort, split, device, where)
         # `--hold` replaces the threshold, which is the one setting that belongs to a model.
         if given and self.hold:
             given = given.model_copy(update={"threshold": None})
@@ -103,6 +109,15 @@ class PolicyOptions(NamedTuple):
             note(warning)
         policy = given or review.model.policy
         return policy if policy.fits(review.model.identity) else policy.replace()
+
+
+def open_review(
+    model: str, cohort: str, split: str, device: str, where: list[str] | None
+) -> "Review":
+    from dsa_core.workbench.review import Review
+
+    with progress_bar() as progress:
+        return Review.open(model, cohort, split, device, progress).filtered(*where or ())
 
 
 def unit_of(beds: int, occupancy: float) -> "Unit":

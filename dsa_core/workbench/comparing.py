@@ -7,8 +7,8 @@ from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.policy import Policy
 from dsa_core.support.progress import Progress, silent
 from dsa_core.workbench.cases import events_frame
+from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.review import Review
-from dsa_core.workbench.subgroups import LEAST_EVENTS
 
 # Time in the ICU is a warning sign once its alarms are true this many times as often as chance.
 _TELLING_LIFT = 2
@@ -26,7 +26,7 @@ def against_pinned(
         unit: The ward whose workload is reported.
     """
     counts = [review.counts(policy), review.counts(pinned)]
-    current, other = estimates(counts, review.patients, unit or Unit())
+    current, other = estimates(counts, review.resamples, unit or Unit())
     now, before = events_frame(review, policy), events_frame(review, pinned)
     return {
         "current": current,
@@ -65,7 +65,7 @@ def comparators(
             )
             counts.append(forecast.counts(equal))
             rows[-1]["threshold"] = equal.threshold
-    found = iter(estimates(counts, review.patients, unit or Unit()))
+    found = iter(estimates(counts, review.resamples, unit or Unit()))
     for row in rows:
         row["figures"] = None if row["threshold"] is None else next(found)
     rows[-1]["note"] = _length_of_stay_warning(

@@ -21,9 +21,10 @@ from dsa_core.reporting.metrics import (
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.writing import writing
 from dsa_core.workbench import tables
+from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.comparing import against_pinned, comparators
 from dsa_core.workbench.review import Review
-from dsa_core.workbench.subgroups import LEAST_EVENTS, subgroups
+from dsa_core.workbench.subgroups import subgroups
 from dsa_core.workbench.tuning import Tuning
 
 _TILES = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day", *WARD_METRICS)

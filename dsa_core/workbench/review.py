@@ -1,6 +1,8 @@
 """A `Review`: one model's forecast for the chosen stays of one cohort."""
 
-from dataclasses import dataclass, field
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsa_core.alarms.bootstrap import estimates
+from dsa_core.alarms.bootstrap import Resamples, estimates
 from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
@@ -21,6 +23,8 @@ from dsa_core.reporting.evidence import stays_in_words
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.timeline import SAME_TIME_HOURS, Flags, Ints
+from dsa_core.workbench.columns import LEAST_PATIENTS, Columns
+from dsa_core.workbench.filters import filters_in_words, matching
 from dsa_core.workbench.rivals import Rival, rivals_of
 from dsa_core.workbench.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
 
@@ -37,6 +41,9 @@ class Review:
     device: str
     forecast: Forecast
     token: str = field(default_factory=lambda: uuid4().hex)
+    # The filters that the chosen stays have passed, and the review that they were applied to.
+    where: tuple[str, ...] = ()
+    unfiltered: "Review | None" = None
 
     @classmethod
     def open(
@@ -63,9 +70,47 @@ class Review:
         stays = model.stays_of(whole, split)
         return cls(model, whole, stays, split, device, model.forecast(stays, device, progress))
 
+    def filtered(self, *where: str) -> "Review":
+        """The review of those stays that pass some filters, which replace any earlier ones.
+
+        Args:
+            where: Such as "unit=MICU", "comfort_care!=yes", "age>=65" or "admitted<2025-07-01".
+                A stay must pass all, except that any one `=` on a column will do.
+        """
+        source = self.unfiltered or self
+        if not where:
+            return source
+        kept = np.flatnonzero(source.passing(where)[source.places])
+        if len(np.unique(source.patients[kept])) < LEAST_PATIENTS:
+            raise InputError(
+                f"Under {LEAST_PATIENTS} of these patients pass the filter "
+                f"({filters_in_words(where)}), and so small a group stays hidden."
+            )
+        return replace(
+            source,
+            cohort=source.cohort.select(kept),
+            forecast=source.forecast.select(kept),
+            token=hashlib.sha256(repr((source.token, where)).encode()).hexdigest(),
+            where=where,
+            unfiltered=source,
+        )
+
+    def passing(self, where: Sequence[str]) -> Flags:
+        """By stay of the whole cohort: whether it passes those filters."""
+        return matching(self.columns, where) if where else np.ones(self.whole.timeline.stays, bool)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """Of the whole cohort."""
+        return self.unfiltered.columns if self.unfiltered else Columns(self.whole)
+
     @cached_property
     def patients(self) -> NDArray[np.uint64]:
         return self.cohort.patients()
+
+    @cached_property
+    def resamples(self) -> Resamples:
+        return Resamples.of(self.patients)
 
     @cached_property
     def places(self) -> Ints:
@@ -77,14 +122,16 @@ class Review:
     @cached_property
     def overlap(self) -> Overlap:
         """Of the whole cohort with the model's training."""
-        return self.model.membership.overlap(self.whole)
+        source = self.unfiltered
+        return source.overlap if source else self.model.membership.overlap(self.whole)
 
     @cached_property
     def which_stays(self) -> str:
         chosen = Overlap(*(flags[self.places] for flags in self.overlap))
-        return stays_in_words(
+        text = stays_in_words(
             self.split, self.whole.timeline.stays, chosen, self.model.membership.complete
         )
+        return f"Filter: {filters_in_words(self.where)}. {text}" if self.where else text
 
     def searched(self, policy: Policy) -> Flags | None:
         """By chosen stay: whether the search that found the policy read it. None if unknown."""
@@ -112,7 +159,7 @@ class Review:
 
     @cached_property
     def digest(self) -> str:
-        return self.whole.stays_digest()
+        return self.unfiltered.digest if self.unfiltered else self.whole.stays_digest()
 
     @property
     def simulated(self) -> bool:
@@ -153,7 +200,7 @@ class Review:
             policy: With a threshold.
             unit: The ward whose workload is reported. By default 20 beds at 85% occupancy.
         """
-        return estimates([self.counts(policy)], self.patients, unit or Unit())[0]
+        return estimates([self.counts(policy)], self.resamples, unit or Unit())[0]
 
     def moment(self, stay_id: str, hours: float) -> tuple[int, int]:
         """A stay's number, and its last row at or before that hour."""

@@ -1,6 +1,6 @@
-"""A policy's metrics by sex, age band and site."""
+"""A policy's metrics by sex, age band, site, and any other column of the stays."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,49 +8,45 @@ import numpy as np
 from dsa_core.alarms.bootstrap import estimates
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.policy import Policy
-from dsa_core.data.cohort import Cohort
 from dsa_core.timeline import Flags
+from dsa_core.workbench.columns import LEAST_EVENTS, LEAST_PATIENTS, heading
 from dsa_core.workbench.review import Review
 
-LEAST_EVENTS = 10
-# By heading: the variable, and where each of its groups begins.
-_BANDS: dict[str, tuple[str, dict[str, float]]] = {
-    "Sex": ("male", {"Female": 0, "Male": 0.5}),
-    "Age": ("age", {"Under 45": 0, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}),
-}
+ALWAYS = ("sex", "age", "site")
 
 
-def subgroups(review: Review, policy: Policy, unit: Unit | None = None) -> list[dict[str, Any]]:
-    """A row for each group. With under `LEAST_EVENTS` events, its `figures` are None.
+def subgroups(
+    review: Review, policy: Policy, unit: Unit | None = None, by: Sequence[str] = ()
+) -> list[dict[str, Any]]:
+    """A row for each group. With under 10 events or patients, its `figures` are None.
 
     Args:
         review: The model and the stays.
         policy: With a threshold.
         unit: The ward whose workload is reported.
+        by: Columns of the stays to group by, beside sex, age and site.
     """
-    counts = review.counts(policy)
+    counts, unit = review.counts(policy), unit or Unit()
     return [
         {
-            "by": by,
+            "by": column,
             "group": group,
-            "figures": estimates([counts.select(stays)], review.patients[stays], unit or Unit())[0]
-            if counts.events[stays].sum() >= LEAST_EVENTS
+            "figures": estimates([counts.select(stays)], review.resamples.select(stays), unit)[0]
+            if large_enough(review, stays)
             else None,
         }
-        for by, group, stays in _groups(review.cohort)
-        if stays.any()
+        for column, group, stays in groups_of(review, by)
     ]
 
 
-def _groups(cohort: Cohort) -> Iterator[tuple[str, str, Flags]]:
-    for by, (variable, bands) in _BANDS.items():
-        value = np.full(cohort.timeline.stays, np.nan)
-        if variable in cohort.values and not cohort.description.scaled:
-            value = np.fmax.reduceat(cohort.values[variable], cohort.timeline.starts)
-        band = np.where(np.isnan(value), -1, np.digitize(value, list(bands.values())) - 1)
-        for number, group in enumerate(bands):
-            yield by, group, band == number
-        yield by, "Not recorded", band < 0
-    sites = cohort.stays["site"].to_numpy()
-    for site in sorted(set(sites)):
-        yield "Site", site, sites == site
+def groups_of(review: Review, by: Sequence[str] = ()) -> Iterator[tuple[str, str, Flags]]:
+    """Each group's heading, its name, and by chosen stay whether that belongs to it."""
+    for name in dict.fromkeys([*ALWAYS, *map(review.columns.named, by)]):
+        for group, stays in review.columns.groups(name, review.places, review.patients):
+            yield heading(name), group, stays
+
+
+def large_enough(review: Review, stays: Flags) -> bool:
+    """Whether figures on some of the chosen stays may be shown."""
+    events = review.forecast.windows.events_by_stay[stays].sum()
+    return events >= LEAST_EVENTS and len(np.unique(review.patients[stays])) >= LEAST_PATIENTS

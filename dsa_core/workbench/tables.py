@@ -8,7 +8,7 @@ from dsa_core.alarms.counts import WARD_METRICS
 from dsa_core.reporting.metrics import label_of, reading_in_words, with_interval
 from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import counted, percent
-from dsa_core.workbench.subgroups import LEAST_EVENTS
+from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.tuning import Tuning
 
 Values = Mapping[str, Any]
@@ -79,7 +79,7 @@ def subgroups_table(groups: Sequence[Values]) -> TextTable:
             size = f"{counted(figures['stays'], 'stay')}, {counted(figures['events'], 'event')}"
             rows.append([(label, size), *(with_interval(name, figures) for name in _MAIN)])
         else:
-            rows.append([(label, ""), ("", f"Hidden: under {LEAST_EVENTS} events")])
+            rows.append([(label, ""), ("", f"Hidden: under {LEAST_EVENTS} events or patients")])
     return TextTable(["", *map(label_of, _MAIN)], rows, [])
 
 

@@ -177,7 +177,8 @@ def test_simulated_stays_say_so_in_every_export():
 
 def test_scaled_features_get_no_news2_ages_edits_or_drivers(review):
     description = review.cohort.description.model_copy(update={"scaled": True})
-    scaled = replace(review, cohort=replace(review.cohort, description=description))
+    cohort = replace(review.cohort, description=description)
+    scaled = replace(review, cohort=cohort, whole=cohort)
     news = dsa_core.comparators(scaled, POLICY)[3]
     assert news["figures"] is None
     assert "Does not apply" in news["note"]
