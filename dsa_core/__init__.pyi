@@ -10,6 +10,7 @@ from .models.fitting import fit as fit
 from .models.model import Model as Model
 from .models.settings import Settings as Settings
 from .support.errors import InputError as InputError
+from .ward.replaying import ward_at as ward_at
 from .workbench.attribution import drivers as drivers
 from .workbench.cases import alarms_frame as alarms_frame
 from .workbench.cases import false_alarm_stays as false_alarm_stays

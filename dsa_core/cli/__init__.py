@@ -18,6 +18,7 @@ from dsa_core.cli import (
     studying,
     training,
     tuning,
+    ward,
 )
 from dsa_core.support.errors import USER_ERRORS, error_text
 
@@ -42,6 +43,7 @@ app.command()(comparing.alarms)
 app.command()(one_patient.what_if)
 app.command()(one_patient.explain)
 app.command()(shifting.shift)
+app.command()(ward.ward)
 app.command()(studying.study)
 app.command()(simulate.simulate)
 app.add_typer(ohca.app, name="ohca")

@@ -40,7 +40,8 @@ class Records:
 
     `stays` has `stay_id`, `patient_id`, `start`, `end`, `censored`, and `split` and `site` if the
     source brings its own. Its further columns are kept with the cohort, and are never model inputs:
-    `admitted` (the calendar time of hour 0, without a zone), `bed`, `unit`, and any others.
+    `admitted` (the calendar time of hour 0, without a zone), `stay_hours` (from then to a recorded
+    discharge), `bed`, `unit`, and any others.
 
     `measurements` is made by `long_table`, and its `stay` is a row of `stays`. `labels` are by the
     source's name for each event, such as "death". `recorded` names variables that the source

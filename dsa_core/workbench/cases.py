@@ -5,8 +5,11 @@ import pandas as pd
 
 from dsa_core.alarms import _kernels as kernels
 from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.scoring import Scoring, Windows
 from dsa_core.curves import time_quantile
 from dsa_core.timeline import Ints
+from dsa_core.ward.alarming import FALSE, OUTCOMES, PENDING, TRUE, Codes, outcomes, uncut
+from dsa_core.ward.census import still_open
 from dsa_core.workbench.review import Review
 
 
@@ -45,6 +48,7 @@ def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
     review.cohort.require_labels()
     forecast, timeline = review.forecast, review.cohort.timeline
     steps = np.flatnonzero(forecast.alarms(policy).state == kernels.FALSE_ALARM)
+    steps = steps[_outcomes(review)[steps] == FALSE]
     stay, first, count = np.unique(_stays(review, steps), return_index=True, return_counts=True)
     return pd.DataFrame(
         {
@@ -58,9 +62,18 @@ def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
 
 
 def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
-    """A row for each alarm that sounds, with what it would tell a clinician."""
+    """A row for each alarm that sounds, with what it would tell a clinician.
+
+    An alarm's `outcome` is pending, and `true_alarm` empty, if its stay's record stops within the
+    horizon and no event has come yet. `counted` says whether the metrics include it: they leave out
+    the last hours of a record that is cut off.
+    """
     forecast, timeline = review.forecast, review.cohort.timeline
-    steps = np.flatnonzero(np.isin(forecast.alarms(policy).state, kernels.SOUNDED))
+    raised = forecast.alarms(policy)
+    if timeline.censored.any():
+        to_the_end = Scoring(forecast.scores(policy), Windows(uncut(timeline), forecast.horizon))
+        raised = to_the_end.alarms(policy.threshold or 0, forecast.silence_steps(policy))
+    steps = np.flatnonzero(np.isin(raised.state, kernels.SOUNDED))
     stay, risk = _stays(review, steps), forecast.risk[:, steps]
     frame = pd.DataFrame(
         {
@@ -74,9 +87,11 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
     if not forecast.single_score:
         frame["median_hours_if_it_comes"] = time_quantile(risk, 0.5) * timeline.step_hours
     if forecast.labelled:
-        warning = forecast.windows.warning[steps]
-        frame["true_alarm"] = warning > 0
-        frame["hours_to_onset"] = np.where(warning, warning * timeline.step_hours, np.nan)
+        outcome, hours = _outcomes(review)[steps], timeline.distance[steps] * timeline.step_hours
+        frame["true_alarm"] = pd.arrays.BooleanArray(outcome == TRUE, outcome == PENDING)
+        frame["hours_to_onset"] = np.where(outcome == TRUE, hours, np.nan)
+        frame["outcome"] = np.array(OUTCOMES)[outcome]
+        frame["counted"] = forecast.windows.scored[steps]
     frame["split"] = review.cohort.stays["split"].array[stay]
     if (searched := review.searched(policy)) is not None:
         frame["policy_tuned_on_stay"] = searched[stay]
@@ -88,6 +103,11 @@ LISTS = {
     "missed-events": missed_events,
     "false-alarm-stays": false_alarm_stays,
 }
+
+
+def _outcomes(review: Review) -> Codes:
+    timeline, unended = review.cohort.timeline, still_open(review.whole)[review.places]
+    return outcomes(timeline, review.forecast.horizon, np.where(unended, timeline.lengths, np.inf))
 
 
 def _stays(review: Review, steps: Ints) -> Ints:

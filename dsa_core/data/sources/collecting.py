@@ -264,6 +264,8 @@ class Collector:
         if deaths := self.labels.get("death"):
             censored = censored & ~self.stays.index.isin(deaths.stay)
         stays = self.stays.drop(columns=["since", "until", *drop])
+        if "admitted" in stays:
+            stays["stay_hours"] = np.where(still_open, np.nan, end)
         stays = stays.dropna(axis="columns", how="all")
         if self._delays:
             minutes, counts = np.array(sorted(self._delays.items())).T

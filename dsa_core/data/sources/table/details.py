@@ -1,5 +1,6 @@
 """What an export says of each stay: its patient, site and split, and what no model reads."""
 
+import numpy as np
 import pandas as pd
 
 from dsa_core.data.mapping import IGNORE
@@ -15,7 +16,10 @@ _SPLIT_NAMES = {name: name for name in SPLITS} | {
     "tuning": "validation",
     "held_out": "test",
 }
-_TAKEN = "stay_id", "patient_id", "site", "split", "start", "end", "censored", "admitted"
+_TAKEN = (
+    *("stay_id", "patient_id", "site", "split", "start", "end", "censored"),
+    *("admitted", "stay_hours"),
+)
 
 
 def stays_table(stays: Stays) -> pd.DataFrame:
@@ -37,6 +41,8 @@ def stays_table(stays: Stays) -> pd.DataFrame:
     )
     if (admitted := stays.admitted()) is not None:
         table["admitted"] = admitted
+        if not np.isnan(stays.discharge).all():
+            table["stay_hours"] = stays.discharge
     known = {"bed": stays.fact("bed"), "unit": ward}
     details = {name: cells for name, cells in known.items() if cells.notna().any()}
     for sheet in stays.sheets:
