@@ -19,6 +19,7 @@ from .workbench.comparing import against_pinned as against_pinned
 from .workbench.comparing import comparators as comparators
 from .workbench.decision_record import decision_record as decision_record
 from .workbench.review import Review as Review
+from .workbench.rivals import Against as Against
 from .workbench.subgroups import subgroups as subgroups
 from .workbench.tuning import tune_policy as tune_policy
 from .workbench.what_if import what_if as what_if

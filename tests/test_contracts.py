@@ -20,6 +20,7 @@ from dsa_core.ui.icu.panel import settle_policy
 from dsa_core.ui.icu.visit import Visit
 from dsa_core.ui.replay import answers
 from dsa_core.ui.replay.messages import Request
+from dsa_core.workbench import rivals
 from tests.data.examples import EXAMPLES
 
 PLUGIN = Path(__file__).with_name("plugin")
@@ -80,7 +81,7 @@ def check(model, cohort, folder):
 @pytest.fixture(autouse=True)
 def no_baseline(monkeypatch):
     """The shipped baselines have tests of their own, and take longer than all of this."""
-    monkeypatch.setattr("dsa_core.workbench.rivals._baseline", lambda *_: (None, ""))
+    monkeypatch.setattr(rivals, "_baseline", lambda _: rivals.Rival("lightgbm", "LightGBM", None))
 
 
 @pytest.mark.slow

@@ -73,10 +73,19 @@ class Limits(Frozen):
         return int(min(*most, windows.timeline.steps) * (1 + _SLACK)) if most else None
 
     def choose(self, curve: Curve, windows: Windows, unit: Unit) -> Choice:
-        """The best point that catches an event, or the one that misses the limits by least.
+        """The best point that catches an event, or the one that misses the limits by least."""
+        shortfall = self.shortfalls(curve, windows, unit)
+        worth = {"alarm_precision": "precision", "event_recall": "recall"}.get(self.objective, "f1")
+        merit = getattr(curve, worth)
+        nearest = np.flatnonzero(shortfall == shortfall.min())
+        # Alarms only grow as the threshold falls, so the first of equals has the fewest.
+        i = nearest[merit[nearest].argmax()]
+        return Choice(
+            float(shortfall[i]), float(merit[i]), int(curve.alarms[i]), float(curve.thresholds[i])
+        )
 
-        A miss is the sum of each limit's shortfall, as a share of that limit.
-        """
+    def shortfalls(self, curve: Curve, windows: Windows, unit: Unit) -> Floats:
+        """By point: the sum of what it misses each limit by, as a share of that limit."""
         metrics: dict[str, Floats] = {
             "alarms_per_shift": unit.per_shift(curve.alarms, windows.bed_days),
             "alarms_per_day": curve.alarms / windows.scored_days,
@@ -87,13 +96,7 @@ class Limits(Frozen):
         shortfall = np.where(curve.caught, 0.0, np.inf)
         for name, limit in self.given().items():
             shortfall += _shortfall(name, limit, metrics[BOUNDED[name]])
-        worth = metrics.get(self.objective, curve.f1)
-        nearest = np.flatnonzero(shortfall == shortfall.min())
-        # Alarms only grow as the threshold falls, so the first of equals has the fewest.
-        i = nearest[worth[nearest].argmax()]
-        return Choice(
-            float(shortfall[i]), float(worth[i]), int(curve.alarms[i]), float(curve.thresholds[i])
-        )
+        return shortfall
 
 
 def _shortfall(name: str, limit: float, value: Floats) -> Floats:

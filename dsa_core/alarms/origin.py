@@ -42,14 +42,17 @@ class Origin(Frozen):
     # The cohort's name and its `stays_digest`.
     cohort: str
     digest: str
+    # The filters that its stays had passed.
+    where: tuple[str, ...] = ()
     limits: Limits
     unit: Unit
     # Whether the policy is the search's best, or one that the user picked from its map.
     best: bool = True
+    # Whether it is the one with the fewest alarms that catches nearly as many as the best.
+    leaner: bool = False
     # Whether it meets the limits on the searched stays.
     met: bool
     searched: Sample
-    # None where there were too few events to split.
+    # At most one of these, and neither where hardly any patient had an event.
     test: Sample | None
-    # How many events the validation stays and the test stays had.
-    split_events: tuple[int, int]
+    cross_validated: Sample | None = None

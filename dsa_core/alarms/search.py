@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.limits import Choice, Limits
@@ -15,7 +17,7 @@ from dsa_core.alarms.scoring import Scoring
 from dsa_core.support.errors import InputError, checking
 from dsa_core.support.parallel import CORES
 from dsa_core.support.progress import Progress, silent
-from dsa_core.timeline import SAME_TIME_HOURS
+from dsa_core.timeline import SAME_TIME_HOURS, Floats
 
 GAMMAS = (
     *(0, 0.02, 0.05, 0.08, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5),
@@ -27,6 +29,7 @@ _SILENCES = (1, 2, 3, 4, 6, 8, 12)
 _COARSE_GAMMAS, _COARSE_H_MAXES = (0, 0.05, 0.1, 0.2, 0.5, 1, 2), (6, 12, 24, 48)
 # Each silencing is first tried on the best unsilenced shapes, and on a spread of the others.
 _BEST_SHAPES, _EVERY = 4, 83
+NEARLY = 0.95
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class Search:
     met: bool
     # Every setting that was tried, without a threshold, and the best point of its curve.
     tried: dict[Policy, Choice]
+    # Where the aim is to catch most: the policy within the limits that has the fewest alarms of
+    # those that catch `NEARLY` as many events, if that is another one.
+    leaner: Policy | None = None
 
     def map(self) -> list[dict[str, Any]]:
         """Each shape at the chosen silencing, with its own best threshold and how good that is."""
@@ -111,6 +117,8 @@ class _Trials:
         self.forecast, self.limits, self.unit, self.progress = forecast, limits, unit, progress
         self.most_alarms = limits.most_alarms(forecast.windows, unit)
         self.tried: dict[Policy, Choice] = {}
+        # By setting: the recall, alarms and threshold of points `NEARLY` as good as its best.
+        self.near: dict[Policy, Floats] = {}
 
     def rank(self, doing: str, among: Sequence[Policy], silences: Sequence[float]) -> list[Policy]:
         """Each of those shapes with each silencing, the best first."""
@@ -126,7 +134,18 @@ class _Trials:
         scoring = self.forecast.scoring(winner)
         choice = self._choose(winner, scoring, self.forecast.full_curve(winner))
         self.tried[winner] = choice
-        return Search(winner.replace(threshold=choice.threshold), not choice.shortfall, self.tried)
+        policy = winner.replace(threshold=choice.threshold)
+        return Search(policy, not choice.shortfall, self.tried, self._leaner(choice))
+
+    def _leaner(self, best: Choice) -> Policy | None:
+        leanest: tuple[float, float] = best.alarms, -best.merit
+        found = None
+        for setting in self.tried:
+            points = self.near.get(setting, np.empty((0, 3)))
+            for recall, alarms, threshold in points[points[:, 0] >= NEARLY * best.merit].tolist():
+                if (alarms, -recall) < leanest:
+                    leanest, found = (alarms, -recall), (setting, threshold)
+        return found and self.forecast.with_threshold(*found)
 
     def _judge(self, shape: Policy) -> Choice:
         scoring, steps = (
@@ -144,6 +163,12 @@ class _Trials:
             steps = self.forecast.silence_steps(shape)
             area = (curve if steps == 1 else scoring.event_curve(steps)).auprc
             choice = choice._replace(merit=area or 0.0)
+        elif self.limits.objective == "event_recall" and not choice.shortfall:
+            met = self.limits.shortfalls(curve, self.forecast.windows, self.unit) == 0
+            near = np.flatnonzero(met & (curve.recall >= NEARLY * choice.merit))
+            near = near[np.unique(curve.caught[near], return_index=True)[1]]
+            points = curve.recall[near], curve.alarms[near], curve.thresholds[near]
+            self.near[shape] = np.transpose(points)
         return choice._replace(threshold=scoring.rounded(choice.threshold))
 
 

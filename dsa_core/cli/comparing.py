@@ -7,6 +7,8 @@ import typer
 
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import (
+    AgainstModel,
+    AgainstRule,
     Beds,
     By,
     Concave,
@@ -21,6 +23,7 @@ from dsa_core.cli.policy_options import (
     Split,
     Threshold,
     Where,
+    against_of,
     unit_of,
 )
 from dsa_core.cli.terminal import (
@@ -44,6 +47,8 @@ def compare(
     model: ModelName,
     cohort: CohortName,
     pinned: Pinned = None,
+    against_rule: AgainstRule = None,
+    against_model: AgainstModel = None,
     split: Split = "unseen",
     where: Where = None,
     by: By = None,
@@ -71,11 +76,15 @@ def compare(
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
     review, policy = options.review(model, cohort, split, device, where)
     with progress_bar() as progress:
-        rivals = comparators(review, policy, unit, progress)
+        rivals = comparators(
+            review, policy, unit, progress, against_of(against_rule, against_model)
+        )
     groups = subgroups(review, policy, unit, by or ())
     lead = review.forecast.recall_by_lead(policy)
     versus = (
-        against_pinned(review, policy, options.accepted(review, other), unit) if other else None
+        against_pinned(review, policy, options.accepted(review.model, other), unit)
+        if other
+        else None
     )
     notes = review.notes(policy)
     for text in notes:
@@ -115,6 +124,8 @@ def record(
     cohort: CohortName,
     out: Annotated[Path, typer.Option(help="The HTML file to write.")],
     pinned: Pinned = None,
+    against_rule: AgainstRule = None,
+    against_model: AgainstModel = None,
     split: Split = "unseen",
     where: Where = None,
     beds: Beds = 20,
@@ -139,8 +150,11 @@ def record(
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
     review, policy = options.review(model, cohort, split, device, where)
     with progress_bar() as progress:
-        other = other and options.accepted(review, other)
-        html = decision_record(review, policy, unit, pinned=other, progress=progress)
+        other = other and options.accepted(review.model, other)
+        against = against_of(against_rule, against_model)
+        html = decision_record(
+            review, policy, unit, pinned=other, against=against, progress=progress
+        )
     save_record(html, out, overwrite)
     typer.echo(f"Saved to {out}")
 

@@ -44,7 +44,9 @@ def what_if(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, None, force)
     given, review = options.given(), Review.of_stay(model, cohort, stay, device)
-    result = what_if.what_if(review, stay, time, edits).as_dict(options.accepted(review, given))
+    result = what_if.what_if(review, stay, time, edits).as_dict(
+        options.accepted(review.model, given)
+    )
     for text in result["notes"]:
         note(text)
     if as_json:

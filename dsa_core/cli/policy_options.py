@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from dsa_core.alarms.counts import Unit
     from dsa_core.alarms.forecast import Forecast
     from dsa_core.alarms.policy import Policy
+    from dsa_core.models.model import Model
     from dsa_core.workbench.review import Review
+    from dsa_core.workbench.rivals import Against
 
 Split = Annotated[str, typer.Option(help="unseen (by the model), all, train, validation or test.")]
 Where = Annotated[
@@ -21,6 +23,13 @@ Where = Annotated[
 ]
 By = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Group by this column of the stays too.")
+]
+AgainstRule = Annotated[
+    list[str] | None,
+    typer.Option(metavar="RULE", help='Compare with a rule too: "lactate >= 2 and map <= 70".'),
+]
+AgainstModel = Annotated[
+    list[str] | None, typer.Option(metavar="MODEL", help="Compare with another model too.")
 ]
 Beds = Annotated[int, typer.Option(help="Beds in the unit.", rich_help_panel="Unit")]
 Occupancy = Annotated[
@@ -97,18 +106,18 @@ class PolicyOptions(NamedTuple):
         # `--hold` replaces the threshold, which is the one setting that belongs to a model.
         if given and self.hold:
             given = given.model_copy(update={"threshold": None})
-        return review, self.held(review.forecast, self.accepted(review, given))
+        return review, self.held(review.forecast, self.accepted(review.model, given))
 
-    def accepted(self, review: "Review", given: "Policy | None") -> "Policy":
+    def accepted(self, model: "Model", given: "Policy | None") -> "Policy":
         """The model's own policy, or the given one if it was made for this model."""
         from dsa_core.reporting.evidence import mismatch
 
-        if given and (warning := mismatch(given, review.model)):
-            if not (self.force or given.fits(review.model.identity)):
+        if given and (warning := mismatch(given, model)):
+            if not (self.force or given.fits(model.identity)):
                 raise InputError(f"{warning} Tune it again, or pass --force.")
             note(warning)
-        policy = given or review.model.policy
-        return policy if policy.fits(review.model.identity) else policy.replace()
+        policy = given or model.policy
+        return policy if policy.fits(model.identity) else policy.replace()
 
 
 def open_review(
@@ -118,6 +127,12 @@ def open_review(
 
     with progress_bar() as progress:
         return Review.open(model, cohort, split, device, progress).filtered(*where or ())
+
+
+def against_of(rules: list[str] | None, models: list[str] | None) -> "Against":
+    from dsa_core.workbench.rivals import Against
+
+    return Against(rules=tuple(rules or ()), models=tuple(models or ()))
 
 
 def unit_of(beds: int, occupancy: float) -> "Unit":

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dsa_core.cli.options import CohortName, Device, ModelName
-from dsa_core.cli.policy_options import Beds, Occupancy, unit_of
+from dsa_core.cli.policy_options import Beds, Occupancy, Where, unit_of
 from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_section, progress_bar
 from dsa_core.support.errors import InputError, checking
 
@@ -24,6 +24,10 @@ def tune(
     min_recall: Annotated[float | None, _limit("The share of events caught.")] = None,
     min_lead_hours: Annotated[float | None, _limit("The mean lead time.")] = None,
     silence: Annotated[float | None, _limit("Keep this silencing, and search the rest.")] = None,
+    leaner: Annotated[
+        bool, typer.Option("--leaner", help="Save and record the leaner policy, not the best.")
+    ] = False,
+    where: Where = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
     out: Annotated[Path | None, typer.Option(help="Save the policy as JSON.")] = None,
@@ -33,7 +37,7 @@ def tune(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find the best alarm policy under limits on validation stays, and judge it on test stays."""
+    """Find the best alarm policy under limits, and judge it on stays that the search left out."""
     import pandas as pd
 
     from dsa_core.alarms.limits import Limits
@@ -43,7 +47,7 @@ def tune(
     from dsa_core.support.writing import check_free
     from dsa_core.tables import check_table_path, write_table
     from dsa_core.workbench.decision_record import decision_record, save_record
-    from dsa_core.workbench.tables import INTERVALS, tuning_table
+    from dsa_core.workbench.tables import INTERVALS, leaner_in_words, tuning_table
     from dsa_core.workbench.tuning import tune_policy
 
     unit = unit_of(beds, occupancy)
@@ -65,25 +69,37 @@ def tune(
         stays = Cohort.load(cohort)
         loaded = open_model(model, stays)
         tuning = tune_policy(
-            loaded, stays, limits, unit, silence=silence, device=device, progress=progress
+            loaded,
+            stays,
+            limits,
+            unit,
+            silence=silence,
+            where=where or (),
+            device=device,
+            progress=progress,
         )
+        chosen = tuning.leaner or tuning if leaner else tuning
         if out:
-            tuning.policy.save(out, overwrite=overwrite)
+            chosen.policy.save(out, overwrite=overwrite)
         if map_out:
             frame = pd.DataFrame(tuning.search.map())
             write_table(frame.rename(columns={"merit": limits.objective}), map_out, overwrite)
         if record:
             html = decision_record(
-                tuning.judged, tuning.policy, unit, tuning=tuning, progress=progress
+                chosen.judged, chosen.policy, unit, tuning=chosen, progress=progress
             )
             save_record(html, record, overwrite)
 
     for text in [*tuning.judged.caveats, *(f"Saved to {path}" for path in paths)]:
         note(text)
+    if leaner and not tuning.leaner:
+        note("No leaner policy catches nearly as many events, so this is the best one.")
     result = tuning.as_dict()
     if as_json:
         print_json(result)
         return
     typer.echo(f"Policy: {policy_in_words(tuning.policy)}\n{result['verdict']}\n{result['basis']}")
+    if tuning.leaner:
+        typer.echo(f"{leaner_in_words(tuning)} To save that one, pass --leaner.")
     print_section(f"Figures, for {unit_in_words(unit)}", tuning_table(tuning))
     typer.echo(INTERVALS)

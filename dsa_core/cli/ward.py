@@ -56,12 +56,10 @@ def ward(
     force: Force = False,
 ) -> None:
     """Show every bed of a unit at one moment."""
-    import numpy as np
 
     from dsa_core.data.cohort import Cohort
     from dsa_core.models.model import open_model
     from dsa_core.ward.replaying import ward_at
-    from dsa_core.workbench.review import Review
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     size, given = unit_of(beds, occupancy), options.given()
@@ -71,7 +69,7 @@ def ward(
     else:
         loaded = open_model(model, whole := Cohort.load(cohort))
         stays = loaded.stays_of(whole, split)
-        policy = options.accepted(Review.open(loaded, stays.select(np.arange(1)), "all"), given)
+        policy = options.accepted(loaded, given)
     chosen: dict[str, Any] = {"beds": size, "seed": seed, "unit": unit, "device": device}
     print_board(ward_at(loaded, stays, at, policy, stale_hours=stale_after, **chosen), as_json)
 

@@ -3,6 +3,7 @@
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.origin import Origin, Sample
 from dsa_core.alarms.policy import Policy
+from dsa_core.alarms.search import NEARLY
 from dsa_core.models.membership import Overlap
 from dsa_core.models.model import Model
 from dsa_core.reporting.metrics import (
@@ -14,8 +15,6 @@ from dsa_core.reporting.metrics import (
 )
 from dsa_core.support.numerals import counted
 
-# Validation and test stays each need as many. With fewer, a recall is uncertain by over 20 points.
-LEAST_EVENTS_TO_SPLIT = 20
 _TESTED = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 
 
@@ -60,7 +59,7 @@ def mismatch(policy: Policy, model: Model) -> str:
 
 def verdict(origin: Origin, unit: Unit | None = None) -> str:
     """Whether the limits are met, on the searched and the test stays. `unit` is the one now."""
-    limits, test = origin.limits.given(), origin.test
+    limits, test = origin.limits.given(), origin.test or origin.cross_validated
     asked = limits_in_words(limits)
     if not origin.best:
         aim = (
@@ -79,8 +78,14 @@ def verdict(origin: Origin, unit: Unit | None = None) -> str:
     else:
         best = "the most true alarms" if origin.limits.min_recall else "the most events caught"
         text = f"Of those tried, this policy has {best} with {asked}."
+        if origin.leaner:
+            text = (
+                f"Of those tried with {asked}, this policy has the fewest alarms that catch at "
+                f"least {NEARLY:.0%} as many events as the best."
+            )
         if test and (broken := origin.limits.broken(test.values)):
-            text += f" On the test stays it misses, with {reached_in_words(broken, test.values)}."
+            where = "On the test stays" if origin.test else "Cross-validated,"
+            text += f" {where} it misses, with {reached_in_words(broken, test.values)}."
     if unit and outdated(origin, unit):
         text += f" That was for {unit_in_words(origin.unit)}, and not for {unit_in_words(unit)}."
     return text
@@ -93,30 +98,39 @@ def outdated(origin: Origin, unit: Unit) -> bool:
 
 def basis(origin: Origin) -> str:
     """Which stays the search read, and on which its policy was then measured."""
-    if not origin.test:
-        validation, test = origin.split_events
+    searched = f"Searched on {_size(origin.searched, 'stay')}"
+    if origin.where:
+        searched += f" that pass the filter {', '.join(origin.where)}"
+    if not (origin.test or origin.cross_validated):
         return (
-            f"Too few events to split: {validation} in the validation and {test} in the test "
-            f"stays, and each needs {LEAST_EVENTS_TO_SPLIT}. The policy was tuned and measured on "
-            f"the same {_size(origin.searched, 'stay')}, so its figures flatter it and are not a "
-            "test result."
+            f"{searched}. Too few patients had an event to hold any back, so its figures flatter "
+            "it and are not a test result."
         )
-    searched = f"Searched on {_size(origin.searched, 'validation stay')}"
     if not origin.best:
         return f"{searched}. Only the best policy was tested, so this one has no test result."
+    if origin.test:
+        return (
+            f"{searched}, then measured on {_size(origin.test, 'test stay')} that played no part "
+            "in the search."
+        )
     return (
-        f"{searched}, then measured on {_size(origin.test, 'test stay')} that played no part in "
-        "the search."
+        f"{searched}, too few to hold a test set back. So the search was cross-validated: each "
+        "fifth of the patients was judged under the policy found on the others."
     )
 
 
 def result_on_test(origin: Origin) -> str:
-    """What the policy did on the test stays, with intervals, if it was measured there."""
-    if not (origin.best and origin.test):
+    """What the policy did on stays that its search did not read, with intervals, if known."""
+    if not (origin.best and (test := origin.test or origin.cross_validated)):
         return ""
-    values = origin.test.values | {"intervals": origin.test.intervals}
+    values = test.values | {"intervals": test.intervals}
     parts = ("{} {} ({})".format(label_of(n).lower(), *with_interval(n, values)) for n in _TESTED)
-    return f"On the {_size(origin.test, 'test stay')} of {origin.cohort}: {', '.join(parts)}."
+    stays = (
+        f"On the {_size(test, 'test stay')}"
+        if origin.test
+        else f"Cross-validated on {_size(test, 'stay')}"
+    )
+    return f"{stays} of {origin.cohort}: {', '.join(parts)}."
 
 
 def _size(sample: Sample, noun: str) -> str:

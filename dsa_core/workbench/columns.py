@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -61,7 +62,7 @@ class Columns:
         if name not in self._labels:
             found = self._grouped(name)
             if NOT_RECORDED not in found.categories:
-                found = found.add_categories(NOT_RECORDED)
+                found = found.add_categories([NOT_RECORDED])
             self._labels[name] = found.fillna(NOT_RECORDED)
         return self._labels[name]
 
@@ -81,12 +82,12 @@ class Columns:
         sizes = np.bincount(pairs["code"], minlength=len(labels.categories))
         # A band's name says nothing of any one patient, and nor does this one.
         named = (sizes >= LEAST_PATIENTS) | labels.categories.isin([*_AGES, NOT_RECORDED])
-        for code in np.flatnonzero(named & (sizes > 0)):
+        for code in np.flatnonzero(named & (sizes > 0)).tolist():
             yield labels.categories[code], codes == code
         if (small := ~named[codes]).any():
             yield SMALL_GROUPS, small
 
-    def _grouped(self, name: str) -> pd.Categorical:
+    def _grouped(self, name: str) -> "pd.Categorical[Any]":
         column, numbers = self._columns[name], self.quantities(name)
         if column.dtype.kind == "M":
             return pd.Categorical(column.dt.strftime("%Y"))

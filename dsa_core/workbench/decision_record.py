@@ -24,6 +24,7 @@ from dsa_core.workbench import tables
 from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.comparing import against_pinned, comparators
 from dsa_core.workbench.review import Review
+from dsa_core.workbench.rivals import Against
 from dsa_core.workbench.subgroups import subgroups
 from dsa_core.workbench.tuning import Tuning
 
@@ -39,6 +40,7 @@ def decision_record(
     *,
     tuning: Tuning | None = None,
     pinned: Policy | None = None,
+    against: Against | None = None,
     progress: Progress = silent,
 ) -> str:
     """One page of HTML, which says how the policy was chosen and what it does on these stays.
@@ -49,14 +51,15 @@ def decision_record(
         unit: The ward whose workload is reported.
         tuning: If it found this very policy, the record is about the stays that it was judged on.
         pinned: Another policy to compare it with.
+        against: Comparators of the user's own.
         progress: Told what is being done.
     """
     unit = unit or Unit()
     if tuning and tuning.policy == policy:
         review, policy = tuning.judged, tuning.policy
     origin = policy.origin
-    basis = evidence.basis(origin) if origin else _basis(review, policy)
-    rivals = comparators(review, policy, unit, progress)
+    basis = basis_of(review, policy)
+    rivals = comparators(review, policy, unit, progress, against)
     figures, card, forecast = rivals[0]["figures"], review.model.card, review.forecast
 
     groups = subgroups(review, policy, unit)
@@ -103,7 +106,15 @@ def save_record(html: str, path: str | Path, overwrite: bool = False) -> None:
         draft.write_text(html, encoding="utf-8")
 
 
-def _basis(review: Review, policy: Policy) -> str:
+def basis_of(review: Review, policy: Policy) -> str:
+    """How the policy was chosen."""
+    if policy.origin:
+        return evidence.basis(policy.origin)
+    if policy == review.model.policy and (fitted := review.model.card.recalibration):
+        return (
+            "This is the model's own policy, tuned for the best F1 on the stays of "
+            f"{fitted.cohort} that recalibrated it. On those, its figures are not a test result."
+        )
     if policy == review.model.policy and review.model.card.data:
         return "This is the model's own policy, tuned on its validation stays for the best F1."
     return (

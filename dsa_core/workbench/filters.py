@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -67,7 +67,7 @@ class Filter(NamedTuple):
                 raise InputError(f"No stay's {name} is {self.value}. Common values: {common}.")
         return equal if self.relation == "=" else ~equal
 
-    def _compared(self, values: pd.Series | None) -> tuple[pd.Series, object]:
+    def _compared(self, values: pd.Series | None) -> tuple[pd.Series, Any]:
         if values is None:
             raise InputError(f"{self.column} holds text, which is neither over nor under a value.")
         if values.dtype.kind == "M":
@@ -87,6 +87,15 @@ def matching(columns: Columns, where: Sequence[str]) -> Flags:
         key = columns.named(each.column) if each.relation == "=" else each
         passes[key] = each.holds(columns) | passes.get(key, False)
     return np.all([np.ones(len(columns.labels("site")), bool), *passes.values()], axis=0)
+
+
+def check_size(patients: np.ndarray, where: Sequence[str]) -> None:
+    """Refuse filters that leave so few `patients` that figures would be about individuals."""
+    if where and len(np.unique(patients)) < LEAST_PATIENTS:
+        raise InputError(
+            f"Under {LEAST_PATIENTS} of these patients pass the filter "
+            f"({filters_in_words(where)}), and so small a group stays hidden."
+        )
 
 
 def filters_in_words(where: Sequence[str]) -> str:

@@ -1,15 +1,17 @@
 """A `Review`: one model's forecast for the chosen stays of one cohort."""
 
 import hashlib
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from dsa_core.alarms.bootstrap import Resamples, estimates
@@ -23,10 +25,12 @@ from dsa_core.reporting.evidence import stays_in_words
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.timeline import SAME_TIME_HOURS, Flags, Ints
-from dsa_core.workbench.columns import LEAST_PATIENTS, Columns
-from dsa_core.workbench.filters import filters_in_words, matching
-from dsa_core.workbench.rivals import Rival, rivals_of
+from dsa_core.workbench.columns import Columns
+from dsa_core.workbench.filters import check_size, filters_in_words, matching
 from dsa_core.workbench.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
+
+Result = TypeVar("Result")
+_RESULTS_KEPT = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +85,7 @@ class Review:
         if not where:
             return source
         kept = np.flatnonzero(source.passing(where)[source.places])
-        if len(np.unique(source.patients[kept])) < LEAST_PATIENTS:
-            raise InputError(
-                f"Under {LEAST_PATIENTS} of these patients pass the filter "
-                f"({filters_in_words(where)}), and so small a group stays hidden."
-            )
+        check_size(source.patients[kept], where)
         return replace(
             source,
             cohort=source.cohort.select(kept),
@@ -98,6 +98,11 @@ class Review:
     def passing(self, where: Sequence[str]) -> Flags:
         """By stay of the whole cohort: whether it passes those filters."""
         return matching(self.columns, where) if where else np.ones(self.whole.timeline.stays, bool)
+
+    @cached_property
+    def unseen(self) -> Flags:
+        """By stay of the whole cohort, as `Model.unseen`."""
+        return self.unfiltered.unseen if self.unfiltered else self.model.unseen(self.whole)
 
     @cached_property
     def columns(self) -> Columns:
@@ -137,8 +142,13 @@ class Review:
         """By chosen stay: whether the search that found the policy read it. None if unknown."""
         if not (origin := policy.origin) or origin.digest != self.digest:
             return None
-        split = self.whole.stays["split"].to_numpy()
-        return searched_stays(split, self.overlap.seen, bool(origin.test))[self.places]
+
+        def find() -> Flags:
+            split = self.whole.stays["split"].to_numpy()
+            read = searched_stays(split, self.unseen, bool(origin.test))
+            return (read & self.passing(origin.where))[self.places]
+
+        return self.remembered(("searched", bool(origin.test), origin.where), find)
 
     def tuning_note(self, policy: Policy) -> str:
         """How the search that found the policy bears on the metrics of these stays."""
@@ -182,12 +192,19 @@ class Review:
         """How these stays differ from the model's training."""
         return shift_notes(self.shifts, self.calibration)
 
+    def remembered(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """The result of some work on this review, which is kept for the next who asks for it."""
+        kept, lock = self._results
+        with lock:
+            if key in kept:
+                return kept[key]
+        result = work()
+        with lock:
+            return kept.setdefault(key, result)
+
     @cached_property
-    def rivals(self) -> list[Rival]:
-        """The simpler scores on these stays, for `comparators`."""
-        return rivals_of(
-            self.model, self.whole, self.places, self.cohort, self.forecast, self.device
-        )
+    def _results(self) -> tuple[LRUCache, threading.Lock]:
+        return LRUCache(_RESULTS_KEPT), threading.Lock()
 
     def counts(self, policy: Policy) -> Counts:
         self.cohort.require_labels()
@@ -225,6 +242,6 @@ class Review:
         return cls(loaded, whole, stay, "all", device, loaded.forecast(stay, device))
 
 
-def searched_stays(split: np.ndarray, seen: Flags, tested: bool) -> Flags:
-    """The stays that a search reads: those of validation and, if none are `tested`, unseen ones."""
-    return (split == "validation") | (~seen & (not tested))
+def searched_stays(split: np.ndarray, unseen: Flags, tested: bool) -> Flags:
+    """The stays that a search reads: validation and unseen ones, but for any kept for a test."""
+    return (split == "validation") | (unseen & ~((split == "test") & tested))

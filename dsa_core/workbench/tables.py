@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dsa_core.alarms.counts import WARD_METRICS
-from dsa_core.reporting.metrics import label_of, reading_in_words, with_interval
+from dsa_core.reporting.metrics import label_of, policy_in_words, reading_in_words, with_interval
 from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import counted, percent
 from dsa_core.workbench.columns import LEAST_EVENTS
@@ -14,23 +14,47 @@ from dsa_core.workbench.tuning import Tuning
 Values = Mapping[str, Any]
 
 INTERVALS = "Ranges are 95% intervals, from resampling patients."
+UNSILENCED = "The AuPRC is over all thresholds, and without silencing."
 _MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
+_COMPARED = (*_MAIN[:3], "event_auprc")
 
 
-def metrics_table(columns: Mapping[str, Values], difference: Values | None = None) -> TextTable:
+def metrics_table(
+    columns: Mapping[str, Values],
+    difference: Values | None = None,
+    names: Sequence[str] = (*_MAIN, *WARD_METRICS),
+) -> TextTable:
     """A row for each metric, and a column for each set of stays or each policy."""
     rows = [
         [(label_of(name), ""), *(with_interval(name, values) for values in columns.values())]
         + ([with_interval(name, difference, signed=True)] if difference else [])
-        for name in (*_MAIN, *WARD_METRICS)
+        for name in names
     ]
     return TextTable(["", *columns, *(["Difference"] if difference else [])], rows, [])
 
 
 def tuning_table(tuning: Tuning) -> TextTable:
-    if tuning.test is None:
-        return metrics_table({"Tuned stays, not a test": tuning.tuned})
-    return metrics_table({"Test stays": tuning.test, "Validation stays": tuning.tuned})
+    """The honest figures first: of the best policy, and then of the leaner one."""
+    if tuning.test:
+        columns = {"Test stays": tuning.test, "Validation stays": tuning.tuned}
+    else:
+        columns = {"Cross-validated": tuning.cross_validated} if tuning.cross_validated else {}
+        columns["Tuned stays, not a test"] = tuning.tuned
+    if leaner := tuning.leaner:
+        honest = leaner.test or leaner.cross_validated or leaner.tuned
+        columns[f"Leaner policy, {next(iter(columns)).lower()}"] = honest
+    return metrics_table(columns, names=(*_MAIN, "share_of_stays_alarmed", *WARD_METRICS))
+
+
+def leaner_in_words(tuning: Tuning) -> str:
+    if not tuning.leaner:
+        return ""
+    best, lean = tuning.tuned, tuning.leaner.tuned
+    return (
+        f"A leaner policy catches {lean['caught']:,} of the searched events in place of "
+        f"{best['caught']:,}, with {lean['alarms']:,} alarms in place of {best['alarms']:,}: "
+        f"{policy_in_words(tuning.leaner.policy)}."
+    )
 
 
 def pinned_table(result: Values) -> TextTable:
@@ -51,14 +75,14 @@ def comparators_table(comparators: Sequence[Values]) -> TextTable:
             [
                 (row["label"], _threshold(row)),
                 (f"{figures['alarms']:,}", ""),
-                *(with_interval(name, figures) for name in _MAIN[:3]),
+                *(with_interval(name, figures) for name in _COMPARED),
                 with_interval("event_recall", ahead, signed=True) if ahead else ("", ""),
             ]
         )
         if row["note"]:
             notes.append(f"{row['label']}: {row['note']}")
-    header = ["", "Alarms", *map(label_of, _MAIN[:3]), "This policy catches"]
-    return TextTable(header, rows, notes)
+    header = ["", "Alarms", *map(label_of, _COMPARED), "This policy catches"]
+    return TextTable(header, rows, [*notes, UNSILENCED])
 
 
 def _threshold(row: Values) -> str:
@@ -68,7 +92,7 @@ def _threshold(row: Values) -> str:
         return f"from {whole + 1:.0f}, and {whole:.0f} in a random {1 - part:.0%} of stays"
     if row["name"] == "time_in_icu":
         return f"from about hour {threshold:.0f}"
-    return f"threshold {threshold:g}"
+    return "" if row["name"].endswith("_rule") else f"threshold {threshold:g}"
 
 
 def subgroups_table(groups: Sequence[Values]) -> TextTable:

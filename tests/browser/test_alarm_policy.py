@@ -147,7 +147,7 @@ def test_the_tabs_show_what_python_finds_and_a_case_opens_the_replay(page, app, 
     policy = policy_of(desk.link())
     lost = dsa_core.against_pinned(review, policy, pinned)["lost"]
     expect(desk.part("lost").locator("li")).to_have_count(len(lost))
-    news = dsa_core.comparators(review, policy)[3]["figures"]["event_recall"]
+    news = dsa_core.comparators(review, policy)[4]["figures"]["event_recall"]
     expect(desk.tab("Comparators").get_by_role("row", name="NEWS2")).to_contain_text(f"{news:.1%}")
     expect(desk.tab("Groups").get_by_role("row", name="Under 45")).to_contain_text("Hidden")
 

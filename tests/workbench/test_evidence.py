@@ -7,10 +7,12 @@ import pytest
 
 import dsa_core
 from dsa_core import Limits, Policy, Review, Unit
+from dsa_core.alarms import search
 from dsa_core.data.cohort import Description
 from dsa_core.models.matching import cohorts_for
 from dsa_core.support.stores import COHORTS
 from dsa_core.timeline import Events, Timeline
+from dsa_core.workbench.folds import folds_of
 from dsa_core.workbench.news2 import news2, shortcomings
 
 POLICY = Policy(threshold=0.02, gamma=0.5, h_max=12, silence=3)
@@ -27,7 +29,13 @@ def halves(review):
     return with_stays(review.cohort, split=np.where(review.patients % 2, "validation", "test"))
 
 
-def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves):
+@pytest.fixture
+def few_shapes(monkeypatch):
+    every = search.shapes
+    monkeypatch.setattr(search, "shapes", lambda forecast: every(forecast)[::25])
+
+
+def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves, few_shapes):
     tuning = dsa_core.tune_policy(review.model, halves, LIMITS, silence=0)
     for split, figures in (("validation", tuning.tuned), ("test", tuning.test)):
         metrics = review.model.forecast(halves.split(split)).metrics(tuning.policy)
@@ -47,15 +55,53 @@ def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves):
     assert "not a test result" in by_hand
 
 
-def test_too_few_events_give_no_test_result(review):
-    tuning = dsa_core.tune_policy(review.model, review.cohort, Limits(min_lead_hours=13), silence=0)
-    result = tuning.as_dict()
+def test_a_small_cohort_is_tuned_on_every_unseen_stay_and_cross_validated(review, few_shapes):
+    tuning = dsa_core.tune_policy(review.model, review.cohort, LIMITS, silence=4, known=review)
+    result, folds, forecast = tuning.as_dict(), folds_of(review), review.forecast
     assert result["test"] is result["validation"] is None
-    assert "Too few events to split" in result["basis"]
-    assert not result["met"]
-    assert "cannot be met" in result["verdict"]
+    assert result["cross_validated"].keys() == result["unsplit"].keys()
+    assert all(len(set(folds[review.patients == each])) == 1 for each in review.patients)
+    judged = []
+    for fold in range(5):
+        found = dsa_core.search(forecast.select(np.flatnonzero(folds != fold)), LIMITS, silence=4)
+        judged.append(forecast.select(np.flatnonzero(folds == fold)).metrics(found.policy))
+    for name in ("events", "caught", "alarms", "true_alarms"):
+        assert result["cross_validated"][name] == sum(getattr(each, name) for each in judged)
     assert "tuned on 140 of them" in review.tuning_note(tuning.policy)
     assert not review.tuning_note(POLICY)
+    assert "Cross-validated on 140 stays" in dsa_core.decision_record(review, tuning.policy)
+
+
+def test_the_leaner_policy_has_the_fewest_alarms_that_catch_nearly_as_many(review, few_shapes):
+    limits = Limits(max_alarms_per_day=3)
+    tuning = dsa_core.tune_policy(review.model, review.cohort, limits, silence=0, known=review)
+    least = 0.95 * tuning.tuned["caught"]
+    curves = [review.forecast.full_curve(shape) for shape in tuning.search.tried]
+    fewest = min(curve.alarms[curve.caught >= least].min() for curve in curves)
+    lean = review.forecast.metrics(tuning.leaner.policy)
+    assert lean.alarms == fewest < tuning.tuned["alarms"]
+    assert lean.caught >= least
+    assert tuning.leaner.cross_validated["alarms"] < tuning.cross_validated["alarms"]
+    assert "has the fewest alarms" in dsa_core.decision_record(review, tuning.leaner.policy)
+
+
+def test_hardly_any_events_give_no_test_result(review, few_shapes):
+    cohort = review.cohort.select(np.flatnonzero(review.forecast.windows.events_by_stay)[:3])
+    tuning = dsa_core.tune_policy(review.model, cohort, Limits(min_lead_hours=13), silence=0)
+    result = tuning.as_dict()
+    assert result["test"] is result["cross_validated"] is result["leaner"] is None
+    assert "not a test result" in result["basis"]
+    assert not result["met"]
+    assert "cannot be met" in result["verdict"]
+
+
+def test_a_search_reads_only_the_stays_that_pass_its_filter(review, few_shapes):
+    men = review.filtered("sex=Male")
+    tuning = dsa_core.tune_policy(review.model, review.whole, LIMITS, silence=0, where=men.where)
+    assert tuning.policy == dsa_core.search(men.forecast, LIMITS, silence=0).policy
+    assert f"tuned on {men.cohort.timeline.stays} of them" in review.tuning_note(tuning.policy)
+    assert not review.filtered("sex=Female").tuning_note(tuning.policy)
+    assert "Filter: Sex is Male" in dsa_core.decision_record(review, tuning.policy, tuning=tuning)
 
 
 def observed(review, **values):
@@ -90,17 +136,42 @@ def test_news2_adds_its_parts_carries_them_forward_and_names_what_it_lacks(revie
 
 def test_comparators_raise_as_many_alarms(review):
     own, *others = rows = dsa_core.comparators(review, POLICY)
-    assert [row["name"] for row in others] == ["fixed_horizon", "lightgbm", "news2", "time_in_icu"]
+    names = ["bedside_rule", "fixed_horizon", "lightgbm", "news2", "time_in_icu"]
+    assert [row["name"] for row in others] == names
     for row in others:
         figures = row["figures"]
         assert figures["alarms"] == own["figures"]["alarms"]
         gain = own["figures"]["event_recall"] - figures["event_recall"]
         assert figures["difference"]["event_recall"] == pytest.approx(gain)
     trees = Review.open("circulatory-lightgbm", review.cohort).forecast
-    for forecast, row in ((review.forecast, rows[1]), (trees, rows[2])):
+    for forecast, row in ((review.forecast, rows[2]), (trees, rows[3])):
         metrics = forecast.metrics(Policy(threshold=row["threshold"], silence=3))
         assert metrics.caught == row["figures"]["caught"]
     assert not rows[-1]["note"]
+
+
+def test_users_add_their_own_rule_and_model_and_a_filter_holds_for_them(review):
+    against = dsa_core.Against(rules=("lactate >= 4",), models=("circulatory",))
+    men = review.filtered("sex=Male")
+    policy = review.model.policy.replace(silence=3)
+    own, _, rule, model, *_ = dsa_core.comparators(men, policy, against=against)
+    # The same model under its own priority can only match itself.
+    assert model["figures"]["caught"] == own["figures"]["caught"]
+    assert model["figures"]["event_auprc"] == own["figures"]["event_auprc"]
+    timeline = men.cohort.timeline
+    lactate, age = timeline.latest(men.cohort.values["lactate"])
+    plain = dsa_core.Forecast(
+        ((lactate >= 4) & (age <= 6))[None] * 1.0, timeline, 12, output="score"
+    )
+    written = plain.metrics(Policy(threshold=1, silence=3))
+    assert f"raises {written.alarms} alarms, of which {written.true_alarms} are" in rule["note"]
+    assert rule["figures"]["alarms"] == own["figures"]["alarms"]
+    for wrong, message in [
+        ({"rules": ["troponin_i > 1"]}, "lacks"),
+        ({"models": ["x"]}, "not a model"),
+    ]:
+        with pytest.raises(dsa_core.InputError, match=message):
+            dsa_core.comparators(review, POLICY, against=dsa_core.Against(**wrong))
 
 
 def test_time_in_the_icu_exposes_a_cohort_in_which_only_long_stays_fail(review):
@@ -179,7 +250,7 @@ def test_scaled_features_get_no_news2_ages_edits_or_drivers(review):
     description = review.cohort.description.model_copy(update={"scaled": True})
     cohort = replace(review.cohort, description=description)
     scaled = replace(review, cohort=cohort, whole=cohort)
-    news = dsa_core.comparators(scaled, POLICY)[3]
+    news = dsa_core.comparators(scaled, POLICY)[4]
     assert news["figures"] is None
     assert "Does not apply" in news["note"]
     assert {row["group"] for row in dsa_core.subgroups(scaled, POLICY)} == {

@@ -9,7 +9,7 @@ from dsa_core.reporting.metrics import label_of, policy_in_words, shown
 from dsa_core.timeline import Floats
 from dsa_core.ui.live import Message, typed_array
 from dsa_core.ui.style import ACCENT, NEUTRAL, SECOND, axis, faded, layout
-from dsa_core.ui.traces import marker, thinned
+from dsa_core.ui.traces import DOTTED, marker, thinned
 from dsa_core.workbench.tuning import Tuning
 
 _MARGIN = {"l": 52, "r": 12, "t": 6, "b": 40}
@@ -32,11 +32,21 @@ def trade_off_traces(forecast: Forecast, policy: Policy, unit: Unit, colour: str
     ]
 
 
-def trade_off_figure(own: list[Message], pinned: list[Message]) -> Message:
+def rule_trace(rule: Forecast, policy: Policy, unit: Unit) -> Message:
+    """The bedside rule's event recall against the workload, under the policy's silencing."""
+    curve = rule.curve(Policy(silence=policy.silence))
+    drawn = thinned(len(curve.alarms))
+    load = unit.per_shift(curve.alarms[drawn], rule.windows.bed_days)
+    hover = "Bedside rule: %{y:.0%} of events caught at %{x:.3~g} alarms a shift<extra></extra>"
+    return _line(load, curve.recall[drawn], ACCENT, hover, shape="hv", dash=DOTTED, width=1.5)
+
+
+def trade_off_figure(own: list[Message], pinned: list[Message], rule: Message | None) -> Message:
     # The axis grows in coarse steps, so that it seldom moves during a drag.
     most = max(traces[-1]["x"][0] for traces in (own, pinned) if traces)
     width = _WIDTHS[np.searchsorted(_WIDTHS, max(2 * most, 0.5))]
-    return _chart([*pinned[1:], *own], "Alarms per 12-hour shift in the unit", width)
+    traces = [*filter(None, [rule]), *pinned[1:], *own]
+    return _chart(traces, "Alarms per 12-hour shift in the unit", width) | {"rule": bool(rule)}
 
 
 def lead_figure(forecast: Forecast, policy: Policy, pinned: Policy | None) -> Message:

@@ -11,11 +11,18 @@ from dsa_core.ui.icu.visit import Visit
 from dsa_core.ui.live import Message
 from dsa_core.ui.style import ACCENT, SECOND
 from dsa_core.ui.workbench.case_list import case_list, event_links
-from dsa_core.ui.workbench.charts import Map, lead_figure, trade_off_figure, trade_off_traces
+from dsa_core.ui.workbench.charts import (
+    Map,
+    lead_figure,
+    rule_trace,
+    trade_off_figure,
+    trade_off_traces,
+)
 from dsa_core.ui.workbench.files import file_name
 from dsa_core.workbench import tables
 from dsa_core.workbench.comparing import against_pinned, comparators
 from dsa_core.workbench.decision_record import decision_record
+from dsa_core.workbench.rivals import bedside
 from dsa_core.workbench.subgroups import subgroups
 from dsa_core.workbench.tuning import tune_policy
 
@@ -67,7 +74,9 @@ class Tabs:
             patience=None,
         )
         own = trade_off_traces(forecast, self.policy, unit, ACCENT)
-        return trade_off_figure(own, behind["result"])
+        rule = bedside(self.review).forecast
+        simple = rule_trace(rule, self.policy, unit) if rule else None
+        return trade_off_figure(own, behind["result"], simple)
 
     def _pin(self, pinned: Policy) -> Message:
         result = against_pinned(self.review, self.policy, pinned, self.unit)
@@ -88,6 +97,7 @@ class Tabs:
                     limits_of(wanted.limits),
                     unit,
                     silence=wanted.silence,
+                    where=review.where,
                     device=review.device,
                     progress=progress,
                     known=review,
@@ -112,13 +122,14 @@ class Tabs:
             )
         if drawn == wanted.at:
             return {"result": result}
-        stays = "validation" if origin.test else "tuned"
-        title = f"{label_of(origin.limits.objective)} on the {stays} stays"
+        title = f"{label_of(origin.limits.objective)} on the searched stays"
         silence, tried = tuning.policy.silence, len(tuning.search.tried)
         notes = [f"For {unit_in_words(origin.unit)}. {tables.INTERVALS}"]
         result |= {
             "policy": tuning.policy.model_dump(mode="json"),
             "words": f"Best of {tried:,} settings: {policy_in_words(tuning.policy)}.",
+            "leaner": tuning.leaner and tuning.leaner.policy.model_dump(mode="json"),
+            "leanerWords": tables.leaner_in_words(tuning),
             "basis": evidence.basis(origin),
             "table": tables.tuning_table(tuning)._replace(notes=notes)._asdict(),
             "map": chart.drawing(),

@@ -31,6 +31,7 @@ export class Tune {
       page.ask({ search: { at: this.awaited.at, limits, silence, beds: parts.beds.value, occupancy: parts.occupancy.value } });
     };
     parts.applyBest.onclick = () => controls.choose(this.found.policy);
+    parts.applyLeaner.onclick = () => controls.choose(this.found.leaner);
   }
 
   setUp() {
@@ -50,17 +51,19 @@ export class Tune {
     if (result.policy && result.at !== own.drawnSearch) {
       own.drawnSearch = result.at;
       this.found = result;
-      for (const name of ["basis", "mapTitle"]) parts[name].textContent = result[name];
+      for (const name of ["basis", "mapTitle", "leanerWords"]) parts[name].textContent = result[name];
       parts.bestWords.textContent = result.words;
       showTable(parts.tunedTable, result.table);
       // Settings that were changed during the search are left alone.
       if (result.at === this.awaited?.at && controls.standsAt(this.awaited.policy)) controls.choose(result.policy);
       this.awaited = null;
     }
-    const { policy, map } = this.found;
+    const { policy, leaner, map } = this.found;
     parts.verdict.textContent = result.verdict;
     parts.found.classList.toggle("unmet", !result.met);
     parts.applyBest.hidden = controls.standsAt(policy);
+    parts.leaner.hidden = !leaner;
+    parts.applyLeaner.hidden = !leaner || controls.standsAt(leaner);
     if (map) this.plot.show({ data: map.data, layout: map.layout, moving: result.marks });
   }
 }

@@ -30,7 +30,10 @@ export function start(root, server) {
   let pinning = false;
 
   const draw = {
-    tradeOff: (figure) => tradeOff.show(figure),
+    tradeOff: (figure) => {
+      parts.ruleKey.hidden = !figure.rule;
+      tradeOff.show(figure);
+    },
     tune: (result) => tune.show(result),
     pin: ({ words, table, gained, lost }) => {
       if (!table) return;
