@@ -104,7 +104,7 @@ class NearRule:
             beyond = self._excess(criterion, by) >= 0
             for hours in _SHARE_HOURS:
                 decay = np.exp(-timeline.step_hours / hours)
-                yield 1.5 * _recent_share(beyond, age == 0, timeline.lengths, decay)
+                yield 1.5 * recent_mean(beyond, age == 0, timeline.lengths, decay)
 
     def _excess(self, criterion: Criterion, loosened: float) -> Floats:
         """How far the latest value lies beyond the loosened limit. NaN before the first."""
@@ -132,16 +132,16 @@ def _whole_hours(hours: Floats, count: int) -> Iterator[Flags]:
 
 
 @njit(cache=True, nogil=True)
-def _recent_share(flags: Flags, measured: Flags, lengths: Ints, decay: float) -> Floats:
-    """By step: the share of its stay's measurements that were flagged, with old ones fading."""
-    share, start = np.zeros(len(flags)), 0
+def recent_mean(values: Floats | Flags, measured: Flags, lengths: Ints, decay: float) -> Floats:
+    """By step: the mean of its stay's measured values so far, with old ones fading."""
+    means, start = np.zeros(len(values)), 0
     for length in lengths:
         latest = weight = 0.0
         for t in range(start, start + length):
             weight *= decay
             if measured[t]:
                 weight += 1
-                latest += (flags[t] - latest) / weight
-            share[t] = latest
+                latest += (values[t] - latest) / weight
+            means[t] = latest
         start += length
-    return share
+    return means

@@ -1,6 +1,6 @@
 """What the network reads at each step. Nothing at a step depends on a later one."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -14,6 +14,7 @@ from dsa_core.data.tasks import Task
 from dsa_core.data.values import Values
 from dsa_core.data.variables import variable_named
 from dsa_core.models.context import NearRule, time_channels
+from dsa_core.models.rule_slots import slot_channels, slot_names
 from dsa_core.timeline import Floats, Ints, Timeline
 
 # By variable, all 0 until it is first measured: the latest value's rank among the training values,
@@ -64,8 +65,14 @@ class Encoder:
     def width(self) -> int:
         if self.scaled:
             return len(self.variables)
+        if self.slots:
+            return len(self._places)
         one_step = Timeline.plain(np.ones(1, np.int64), self.task.step_hours)
         return len(self.variables) * CHANNELS + len(self._context({}, one_step))
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return input_places(self.variables)
 
     def encode(self, cohort: Cohort) -> NDArray[np.float32]:
         """Steps × `width`: each variable's channels, the time since admission, the task's rule."""
@@ -85,7 +92,12 @@ class Encoder:
         ages = np.array([not (timeless and variable_named(n).static) for n in self.variables])
         features = np.zeros((timeline.steps, self.width), np.float32)
         _fill_channels(ranks, ages * float(timeline.step_hours), timeline.lengths, features)
-        features[:, len(ranks) * CHANNELS :] = self._context(cohort.values, timeline).T
+        if self.slots:
+            filled = slot_channels(self.task, self.distributions, cohort.values, timeline)
+            for name, channel in filled.items():
+                features[:, self._places[name]] = channel
+        else:
+            features[:, len(ranks) * CHANNELS :] = self._context(cohort.values, timeline).T
         return features
 
     def near_rule(self, values: Values, timeline: Timeline) -> NearRule | None:
@@ -104,6 +116,12 @@ class Encoder:
         if near := self.near_rule(values, timeline):
             channels += [np.float32(2) * channel for channel in near.channels(self.detailed)]
         return np.array(channels, np.float32)
+
+
+def input_places(variables: Sequence[str]) -> dict[Hashable, int]:
+    """By a name that means the same for any `variables`: an input's place, with rule slots."""
+    own = [(("value", name), channel) for name in variables for channel in range(CHANNELS)]
+    return {name: place for place, name in enumerate([*own, *slot_names(variables)])}
 
 
 def _rank(values: Floats, quantiles: Floats) -> Floats:

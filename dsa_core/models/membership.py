@@ -116,12 +116,20 @@ def membership_file(key: str, parent: Path | None = None) -> Path:
     return (parent or home()) / "membership" / f"{key}.safetensors"
 
 
-def without_copies(cohort: Cohort, held_out: Sequence[Cohort]) -> Cohort:
-    """The cohort without those patients, test stays apart, who are also among the `held_out`."""
-    marks, patients = np.concatenate([_none(), *map(fingerprints, held_out)]), cohort.patients()
-    copies = np.isin(patients, patients[np.isin(fingerprints(cohort), marks[marks > 0])])
-    copies &= (cohort.stays["split"] != "test").to_numpy()
-    return cohort.select(np.flatnonzero(~copies)) if copies.any() else cohort
+def apart_from_tests(cohorts: Sequence[Cohort], hold_out: Sequence[Cohort] = ()) -> list[Cohort]:
+    """The cohorts without those training and validation patients who are tested under another id.
+
+    That is in a test split of one of them, or anywhere in the cohorts to `hold_out`.
+    """
+    marks = [fingerprints(cohort) for cohort in cohorts]
+    tests = [(cohort.stays["split"] == "test").to_numpy() for cohort in cohorts]
+    held = np.concatenate([*map(np.compress, tests, marks), *map(fingerprints, hold_out)])
+    kept = []
+    for cohort, own, test in zip(cohorts, marks, tests, strict=True):
+        patients = cohort.patients()
+        copies = ~test & np.isin(patients, patients[~test & np.isin(own, held[held > 0])])
+        kept.append(cohort.select(np.flatnonzero(~copies)) if copies.any() else cohort)
+    return kept
 
 
 def fingerprints(cohort: Cohort) -> Digests:

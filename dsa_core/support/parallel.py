@@ -14,10 +14,11 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Memory is saturated well before this many threads.
-CORES = min(
-    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8
+USABLE_CORES = (
+    len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 )
+# Memory is saturated well before this many threads.
+CORES = min(USABLE_CORES, 8)
 _WORK_WORTH_A_PART = 1_000_000
 _helpers = ThreadPoolExecutor(CORES)
 

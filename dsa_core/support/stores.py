@@ -133,3 +133,4 @@ class Store:
 SCORE = "score"
 MODELS = Store("model", "card.json", shipped="models", own="models", reserved=(SCORE,))
 COHORTS = Store("cohort", "cohort.json", shipped="data_samples", own="cohorts", private=True)
+PRETRAINED = Store("pretrained network", "pretrained.json", shipped="models", own="models")

@@ -1,5 +1,8 @@
 """Embedding, recurrent layers and hazard head."""
 
+from collections.abc import Mapping
+
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, relu, silu
@@ -63,6 +66,16 @@ class Network(nn.Module):
             return units
         mask = torch.ones_like(units if self.settings.cell == "gru" else units[:, :1])
         return units * dropout(mask, self.settings.dropout)
+
+
+def packed(weights: Mapping[str, Tensor]) -> bytes:
+    """As a safetensors file, in half precision wherever that loses nothing."""
+    return safetensors.torch.save(
+        {
+            name: weight.half() if weight.half().float().equal(weight) else weight.clone()
+            for name, weight in weights.items()
+        }
+    )
 
 
 def _recur(layers: nn.RNNBase, inputs: Tensor) -> Tensor:

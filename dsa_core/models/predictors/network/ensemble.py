@@ -19,7 +19,7 @@ from dsa_core.data.cohort import PIECE_STEPS, Cohort
 from dsa_core.models import devices
 from dsa_core.models.features import Encoder
 from dsa_core.models.predictor import PREDICTORS, Predictor, Training, unreported
-from dsa_core.models.predictors.network.architecture import Network
+from dsa_core.models.predictors.network.architecture import Network, packed
 from dsa_core.models.predictors.network.batches import BatchSplitter, by_length, padded
 from dsa_core.models.predictors.network.dataset import Dataset
 from dsa_core.models.predictors.network.optimisation import train_networks
@@ -107,12 +107,7 @@ class Ensemble(Predictor):
         return replace(self, members=members), amount
 
     def save(self, folder: Path) -> None:
-        """In half precision wherever that loses nothing."""
-        weights = {
-            name: weight.half() if weight.half().float().equal(weight) else weight.clone()
-            for name, weight in self.members.state_dict().items()
-        }
-        (folder / _FILE).write_bytes(safetensors.torch.save(weights))
+        (folder / _FILE).write_bytes(packed(self.members.state_dict()))
 
     @classmethod
     def load(cls, folder: Path, encoder: Encoder, settings: Settings) -> Self:

@@ -12,7 +12,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from dsa_core.models.predictor import Training
 from dsa_core.models.predictors.network.architecture import Network
-from dsa_core.models.predictors.network.batches import BatchSplitter, by_length
+from dsa_core.models.predictors.network.batches import Batch, BatchSplitter, by_length
 from dsa_core.models.predictors.network.dataset import Dataset
 from dsa_core.models.predictors.network.losses import TrainingLoss, head_loss
 from dsa_core.models.predictors.network.targets import Targets, trained_horizons
@@ -51,14 +51,14 @@ class Trainer:
         lengths = self.dataset.lengths
         counted = lengths.mean() if self.settings.batch_stays else lengths[stays]
         steps = np.sum(counted / self.dataset.chance[stays])
-
-        def gather(parts: list[Ints]) -> None:
-            self.loss.zero_grad()
-            for part in parts:
-                self.scaler.scale(self.loss(self.dataset.take(part)) / float(steps)).backward()
-
-        self.splitter.run(stays, gather)
+        self.splitter.run(stays, lambda parts: self.learn(map(self.dataset.take, parts), steps))
         self.step()
+
+    def learn(self, parts: Iterable[Batch], steps: float) -> None:
+        """Set the gradient to that of a batch's mean loss over that many steps."""
+        self.loss.zero_grad()
+        for part in parts:
+            self.scaler.scale(self.loss(part) / float(steps)).backward()
 
     def step(self) -> None:
         for optimiser in self.optimisers:

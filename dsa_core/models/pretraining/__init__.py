@@ -1,0 +1,1 @@
+"""One network that has learned many rules, and models that start from it."""
