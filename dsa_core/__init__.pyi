@@ -6,6 +6,8 @@ from .alarms.policy import Policy as Policy
 from .alarms.search import search as search
 from .data.cohort import Cohort as Cohort
 from .data.importing import import_cohort as import_cohort
+from .data.rules import Rule as Rule
+from .data.tasks import task_from_rule as task_from_rule
 from .models.fitting import fit as fit
 from .models.model import Model as Model
 from .models.settings import Settings as Settings

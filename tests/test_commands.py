@@ -67,7 +67,6 @@ def test_an_import_is_known_by_name_and_predicted_by_iculos(dsa, tmp_path):
     assert pd.read_csv(tmp_path / "s.csv").iloc[:, :2].to_numpy().tolist() == [
         ["p000007", t] for t in (4, 5, 6)
     ]
-    assert "--task circulatory" in dsa.error("evaluate", "circulatory", "ward")
 
 
 def test_the_command_on_a_card_rebuilds_its_model(dsa, tmp_path):
@@ -122,4 +121,4 @@ def test_a_simulated_cohort_says_so(dsa):
     )
     assert "These stays are simulated." in dsa.json("evaluate", "decompensation", "sim")["notes"]
     assert "steps of 0.0833" in dsa.error("evaluate", "circulatory-5min", "sim")
-    assert "--task circulatory" in dsa.error("evaluate", "circulatory", "sim")
+    assert "learned another event" in dsa.json("evaluate", "circulatory", "sim")["notes"][1]

@@ -7,6 +7,7 @@ import typer
 from dsa_core.cli import (
     comparing,
     evaluating,
+    events,
     importing,
     listing,
     ohca,
@@ -33,6 +34,8 @@ app = typer.Typer(
 app.command("app")(serve.serve)
 app.command("list")(listing.list_)
 app.command("import")(importing.import_)
+app.command()(events.event)
+app.command()(events.tasks)
 app.command()(training.train)
 app.command()(predicting.predict)
 app.command()(evaluating.evaluate)

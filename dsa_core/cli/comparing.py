@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from dsa_core.cli.events import OtherTask, RuleText, open_cohort
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import (
     AgainstModel,
@@ -51,6 +52,8 @@ def compare(
     against_model: AgainstModel = None,
     split: Split = "unseen",
     where: Where = None,
+    task: OtherTask = None,
+    rule: RuleText = None,
     by: By = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
@@ -74,7 +77,7 @@ def compare(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
-    review, policy = options.review(model, cohort, split, device, where)
+    review, policy = options.review(model, open_cohort(cohort, task, rule), split, device, where)
     with progress_bar() as progress:
         rivals = comparators(
             review, policy, unit, progress, against_of(against_rule, against_model)
@@ -128,6 +131,8 @@ def record(
     against_model: AgainstModel = None,
     split: Split = "unseen",
     where: Where = None,
+    task: OtherTask = None,
+    rule: RuleText = None,
     beds: Beds = 20,
     occupancy: Occupancy = 0.85,
     device: Device = "auto",
@@ -148,7 +153,7 @@ def record(
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_free(out, overwrite)
     unit, other = unit_of(beds, occupancy), _pinned(pinned)
-    review, policy = options.review(model, cohort, split, device, where)
+    review, policy = options.review(model, open_cohort(cohort, task, rule), split, device, where)
     with progress_bar() as progress:
         other = other and options.accepted(review.model, other)
         against = against_of(against_rule, against_model)
@@ -168,6 +173,8 @@ def alarms(
     ] = "alarms",
     split: Split = "unseen",
     where: Where = None,
+    task: OtherTask = None,
+    rule: RuleText = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
     threshold: Threshold = None,
@@ -185,7 +192,7 @@ def alarms(
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_table_path(out, overwrite)
-    review, policy = options.review(model, cohort, split, device, where)
+    review, policy = options.review(model, open_cohort(cohort, task, rule), split, device, where)
     frame = LISTS[rows](review, policy)
     write_table(frame, out, overwrite)
     for text in review.notes(policy):

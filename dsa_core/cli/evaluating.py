@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dsa_core.cli.events import OtherTask, RuleText, open_cohort
 from dsa_core.cli.options import Device
 from dsa_core.cli.policy_options import (
     Beds,
@@ -37,6 +38,8 @@ def evaluate(
     model: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     cohort: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     split: Split = "unseen",
+    task: OtherTask = None,
+    rule: RuleText = None,
     device: Device = "auto",
     as_json: AsJson = False,
     scores: Annotated[Path | None, _files("stay_id, time, and hazard_1… or score.")] = None,
@@ -70,11 +73,11 @@ def evaluate(
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit = unit_of(beds, occupancy)
     if model and cohort and not (scores or events or event) and horizon is None:
-        review, policy = options.review(model, cohort, split, device)
+        review, policy = options.review(model, open_cohort(cohort, task, rule), split, device)
         review.cohort.require_labels()
         forecast, utility_threshold = review.forecast, review.model.card.utility_threshold
         notes = [*review.notes(policy), *review.differences]
-    elif scores and events and not model and split in ("unseen", "all"):
+    elif scores and events and not (model or task or rule) and split in ("unseen", "all"):
         given = options.given() or Policy()
         forecast, notes = read_forecast(scores, events, horizon, mapping_of(context.params))
         policy, utility_threshold = options.held(forecast, given), None

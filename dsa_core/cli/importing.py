@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from dsa_core.cli.events import FirstOnly, MergeHours, RuleText, episode_options, print_import
 from dsa_core.cli.options import Destination
 from dsa_core.cli.table_options import mapping_of, problems_on_lines, table_option
-from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_table, progress_bar
 from dsa_core.data.settings import SETTINGS
 from dsa_core.support.errors import InputError
 
@@ -50,13 +51,16 @@ def import_(
         list[str],
         typer.Option(
             help=(
-                "circulatory, sepsis, ventilation, circulatory-5min, ventilation-5min, "
-                "decompensation, or with an events table a name of your own. Repeat it to "
-                "serve further tasks of the same step."
+                "circulatory, circulatory-drugs, kidney, death, sepsis, ventilation, another that "
+                "dsa tasks lists, a task file, or with --rule or an events table a name of your "
+                "own. Repeat it to serve further tasks of the same step."
             )
         ),
     ],
     out: Destination,
+    rule: RuleText = None,
+    merge_hours: MergeHours = None,
+    first_only: FirstOnly = False,
     step: Annotated[
         float | None, typer.Option(help="Hours between steps, if not the task's.")
     ] = None,
@@ -96,37 +100,31 @@ def import_(
     ] = False,
 ) -> None:
     """Turn ICU records, or somebody's scores, into a cohort."""
-    from dsa_core.data.importing import open_source, read_cohort
+    from dsa_core.data.importing import open_source, own_variables, read_cohort
     from dsa_core.data.source import Options
-    from dsa_core.data.variables import label_of
-    from dsa_core.reporting.imports import counts_in_words, import_report
+    from dsa_core.data.tasks import Task, task_from_rule
     from dsa_core.support.stores import COHORTS
 
     folder = COHORTS.destination(out, overwrite)
+    episodes = episode_options(rule, merge_hours, first_only)
+    if rule is not None:
+        # Most mistakes show before any file is read.
+        task_from_rule(task[0], rule, None)
     options = {name: context.params[name] for name in Options.model_fields}
     opened = open_source(source_format, paths, **options | {"mapping": mapping_of(context.params)})
     with progress_bar() as progress:
         progress("Reading the files", None)
         opened.progress = progress
         matches = opened.matches
+    tasks = list[str | Task](task)
+    if rule is not None:
+        tasks[0] = task_from_rule(task[0], rule, own_variables(opened), **episodes)
     if matches:
         _confirm(matches, ask=sys.stdin.isatty() and not (yes or as_json or mapping))
     with progress_bar() as progress, problems_on_lines():
-        cohort = read_cohort(opened, task, step, horizon, progress)
+        cohort = read_cohort(opened, tasks, step, horizon, progress)
         cohort.save(folder, overwrite, progress)
-
-    report = import_report(cohort)
-    if as_json:
-        print_json({"cohort": str(folder)} | report | {"mapping": matches and matches.model_dump()})
-    else:
-        print_table((label, f"{count:>12}") for label, count in counts_in_words(report).items())
-        coverage = [f"{label_of(name)} {share:.0%}" for name, share in report["coverage"].items()]
-        if coverage:
-            typer.echo(f"Stays with each variable: {', '.join(coverage)}.")
-        notes = [text for text in report["notes"] if text != report["warning"]]
-        typer.echo("\n".join([*notes, f"Saved to {folder}"]))
-    if report["warning"]:
-        typer.secho(f"Warning: {report['warning']}", fg="yellow", bold=True, err=as_json)
+    print_import(cohort, folder, as_json, mapping=matches and matches.model_dump())
 
 
 def _confirm(matches: "Mapping", ask: bool) -> None:

@@ -53,8 +53,11 @@ def what_if(
         print_json(result)
         return
     typer.echo(f"From hour {result['time']:g} on: {edits_in_words(result['edits'])}")
-    if result["edit_meets_definition"]:
-        typer.echo(f"The edit meets the definition of {review.cohort.task.event}.")
+    if (onset := result["meets_definition_at"]) is not None:
+        typer.echo(
+            f"The edit meets the definition of {review.cohort.task.event}: the event is under way "
+            f"at hour {onset:g}."
+        )
     horizon = review.cohort.task.horizon_hours
     print_table(
         zip(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dsa_core.alarms.counts import Unit
     from dsa_core.alarms.forecast import Forecast
     from dsa_core.alarms.policy import Policy
+    from dsa_core.data.cohort import Cohort
     from dsa_core.models.model import Model
     from dsa_core.workbench.review import Review
     from dsa_core.workbench.rivals import Against
@@ -98,7 +99,12 @@ class PolicyOptions(NamedTuple):
         return policy
 
     def review(
-        self, model: str, cohort: str, split: str, device: str, where: list[str] | None = None
+        self,
+        model: str,
+        cohort: "str | Cohort",
+        split: str,
+        device: str,
+        where: list[str] | None = None,
     ) -> tuple["Review", "Policy"]:
         """Run the model, and settle the policy for it."""
         given = self.given()
@@ -121,7 +127,7 @@ class PolicyOptions(NamedTuple):
 
 
 def open_review(
-    model: str, cohort: str, split: str, device: str, where: list[str] | None
+    model: str, cohort: "str | Cohort", split: str, device: str, where: list[str] | None
 ) -> "Review":
     from dsa_core.workbench.review import Review
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from dsa_core.cli.events import OtherTask, RuleText, open_cohort
 from dsa_core.cli.options import CohortName, Device, ModelName
 from dsa_core.cli.policy_options import Beds, Occupancy, Where, unit_of
 from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_section, progress_bar
@@ -33,6 +34,8 @@ def tune(
     out: Annotated[Path | None, typer.Option(help="Save the policy as JSON.")] = None,
     record: Annotated[Path | None, typer.Option(help="Write the decision record, as HTML.")] = None,
     map_out: Annotated[Path | None, typer.Option(help="Write the γ × h_max map, as CSV.")] = None,
+    task: OtherTask = None,
+    rule: RuleText = None,
     device: Device = "auto",
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -41,7 +44,6 @@ def tune(
     import pandas as pd
 
     from dsa_core.alarms.limits import Limits
-    from dsa_core.data.cohort import Cohort
     from dsa_core.models.model import open_model
     from dsa_core.reporting.metrics import policy_in_words, unit_in_words
     from dsa_core.support.writing import check_free
@@ -66,7 +68,7 @@ def tune(
         (check_table_path if path is map_out else check_free)(path, overwrite)
 
     with progress_bar() as progress:
-        stays = Cohort.load(cohort)
+        stays = open_cohort(cohort, task, rule)
         loaded = open_model(model, stays)
         tuning = tune_policy(
             loaded,

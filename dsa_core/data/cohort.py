@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import shlex
 from collections import abc
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,10 +18,12 @@ from pydantic import Field
 
 from dsa_core.data.mapping import Mapping
 from dsa_core.data.records import Labels
+from dsa_core.data.rules import MERGE_HOURS
 from dsa_core.data.splits import digests
-from dsa_core.data.tasks import Task
+from dsa_core.data.tasks import Task, choose_task, task_from_rule
 from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.data.values import Values, in_parquet, take
+from dsa_core.data.variables import label_of
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.storage import Document, Frozen, checksums, verified
@@ -65,6 +68,8 @@ class Description(Document):
     labels: tuple[str, ...]
     # Further tasks that it was imported for. Their events are found when they are needed.
     other_tasks: tuple[str, ...] = ()
+    # Whether its event is the user's own choice, against which every model is judged.
+    event_chosen: bool = False
     simulated: bool = False
     # The values are another pipeline's scaled features, and not in the vocabulary's units.
     scaled: bool = False
@@ -110,7 +115,14 @@ class Cohort:
         return self.task.name in self.description.labels
 
     def why_unlabelled(self) -> str:
-        return f"Cohort {self.name} carries no {self.task.event} label. {self.task.advice}".strip()
+        return self._why_not(self.task)
+
+    def _why_not(self, task: Task) -> str:
+        if task.rule and self.description.scaled:
+            return f"Cohort {self.name} holds scaled features with no units, so no rule applies."
+        lacking = " and ".join(map(label_of, self.lacks(task)))
+        cause = f": the rule needs {lacking}, of which it has no value" if lacking else ""
+        return f"Cohort {self.name} carries no {task.event} label{cause}. {task.advice}".strip()
 
     def require_labels(self) -> None:
         if not self.labelled:
@@ -130,18 +142,79 @@ class Cohort:
 
         Its events are the source's own if it brought any, and else those of the task's rule.
         """
-        timeline, served = task.label(self.timeline, self.values), self.description.labels
-        if labels := labels_for(task, self.source_labels):
-            stay, start, end, scored_until = labels
+        timeline, labels = task.label(self.timeline, self.values), self.description.labels
+        # A source may record a variable of which these stays have no value.
+        served = self.serves(task) or bool(task.rule and not task.rule_only and task.name in labels)
+        if brought := labels_for(task, self.source_labels):
+            stay, start, end, scored_until = brought
             eligible = timeline.eligible & (task.every_row | (timeline.hours() <= scored_until))
             events = timeline.events_between(stay, start, end)
             timeline = replace(timeline, events=events, eligible=eligible)
-            served = tuple(dict.fromkeys([*served, task.name]))
-        elif task.rule and self.values.keys() >= set(task.rule.variables):
-            served = tuple(dict.fromkeys([*served, task.name]))
-        elif not task.rule:
-            served = tuple(name for name in served if name != task.name)
-        return replace(self.described(task=task, labels=served), timeline=timeline)
+        elif not served:
+            timeline = replace(timeline, events=Events.none())
+        if self.description.own_score:
+            # Steps without a score stay unscored.
+            timeline = replace(timeline, eligible=timeline.eligible & self.timeline.eligible)
+        if served != (task.name in labels):
+            labels = (*labels, task.name) if served else tuple(set(labels) - {task.name})
+        return replace(self.described(task=task, labels=tuple(sorted(labels))), timeline=timeline)
+
+    def serves(self, task: Task) -> bool:
+        """Whether its source brought the task's events, or it has every variable of its rule."""
+        if labels_for(task, self.source_labels):
+            return True
+        return bool(task.rule) and not self.description.scaled and not self.lacks(task)
+
+    def lacks(self, task: Task) -> list[str]:
+        """The variables of the task's rule that these stays have no value of."""
+        return (
+            [name for name in task.rule.variables if name not in self.values] if task.rule else []
+        )
+
+    def with_event(
+        self,
+        task: str | Task,
+        rule: str | None = None,
+        *,
+        horizon_hours: float | None = None,
+        merge_hours: float = MERGE_HOURS,
+        first_only: bool = False,
+    ) -> Self:
+        """The same stays with another event, against which every model is then judged.
+
+        Args:
+            task: A known task, a task file or, with a `rule`, a name for its event.
+            rule: The text of a rule that finds the events.
+            horizon_hours: Another horizon than the task's, which for a new rule is 12 h.
+            merge_hours: As for `task_from_rule`.
+            first_only: As for `task_from_rule`.
+        """
+        if rule is not None:
+            name = task if isinstance(task, str) else task.name
+            task = task_from_rule(
+                name, rule, list(self.values), merge_hours=merge_hours, first_only=first_only
+            )
+        task = choose_task(task, self.task.step_hours, horizon_hours)
+        if task.only_format not in (None, self.task.only_format):
+            raise InputError(task.restriction)
+        if self.serves(task) and (self.task.rule or not task.same_event(self.task)):
+            changed = self.under(task)
+        elif self.labelled and task.same_event(self.task):
+            # These events came with the stays.
+            kept = task if self.task.rule else task.without_rule()
+            changed = self.described(task=kept, labels=(*self.description.labels, task.name))
+        else:
+            raise InputError(self._why_not(task))
+        words = [
+            "dsa",
+            "event",
+            self.name,
+            *task.as_options(),
+            "--horizon",
+            f"{task.horizon_hours:g}",
+        ]
+        command = f"{self.description.command} --out {shlex.quote(self.name)}\n{shlex.join(words)}"
+        return changed.described(command=command, other_tasks=(), event_chosen=True)
 
     def patients(self) -> NDArray[np.uint64]:
         """By stay: a digest of its patient, the same in every import of this source."""

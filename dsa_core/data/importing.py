@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from dsa_core.data.cohort import Cohort
+from dsa_core.data.mapping import IGNORE
 from dsa_core.data.settings import SETTINGS
 from dsa_core.data.source import SOURCES, Options, Source
-from dsa_core.data.tasks import Task, choose_task
-from dsa_core.data.variables import label_of
+from dsa_core.data.tasks import Task, built_in_tasks, choose_task, task_from_rule
+from dsa_core.data.variables import find_variable, label_of
 from dsa_core.support.errors import InputError, checking
 from dsa_core.support.progress import Progress, silent
 from dsa_core.tables.problems import Question
@@ -26,6 +27,7 @@ def import_cohort(
     *,
     step_hours: float | None = None,
     horizon_hours: float | None = None,
+    rule: str | None = None,
     **options: Any,
 ) -> Cohort:
     """Read files as a cohort, as `dsa import` does.
@@ -33,15 +35,19 @@ def import_cohort(
     Args:
         source_format: A format's name, such as "table".
         paths: Files, folders or archives.
-        task: A known task, a task file or, with an events table, any name. Of several, the first
-            is the cohort's, and it serves the others too.
+        task: A known task, a task file or, with a rule or an events table, any name. Of several,
+            the first is the cohort's, and it serves the others too.
         progress: Told what is being done.
         step_hours: Another step than the task's.
         horizon_hours: Another horizon than the task's.
+        rule: The text of a rule that finds the first task's events.
         options: The fields of `Options`, such as `events` or `mapping`.
     """
     source = open_source(source_format, paths, **options)
-    tasks = [task] if isinstance(task, str | Task) else task
+    tasks = [task] if isinstance(task, str | Task) else list(task)
+    if rule is not None:
+        name = tasks[0] if isinstance(tasks[0], str) else tasks[0].name
+        tasks[0] = task_from_rule(name, rule, own_variables(source))
     return read_cohort(source, tasks, step_hours, horizon_hours, progress)
 
 
@@ -53,6 +59,12 @@ def open_source(source_format: str, paths: Sequence[str | Path], **options: Any)
     if foreign := [option for name, option in _given(given).items() if name not in kind.takes]:
         raise InputError(f"The format {kind.name} takes no {foreign[0]}. Leave it out.")
     return kind([Path(path) for path in paths], given)
+
+
+def own_variables(source: Source) -> list[str]:
+    """The names outside the vocabulary that a rule may use for these files."""
+    meanings = (source.matches or source.options.mapping).names.values()
+    return [name for name in meanings if name != IGNORE and not find_variable(name)]
 
 
 def read_cohort(
@@ -69,13 +81,15 @@ def read_cohort(
     task = source.task(first, step_hours, horizon_hours)
     if task.only_format and (task.only_format != source.name or task != choose_task(first)):
         raise InputError(task.restriction)
+    if task.rule_only and source.options.events:
+        raise InputError("A rule and an events table both give the events. Leave one out.")
     others = [choose_task(name) for name in rest]
     for other in others:
         if other.only_format or other.step_hours != task.step_hours:
             raise InputError(f"The task {other.name} cannot follow {task.name}. Import it apart.")
 
     words = ["dsa", "import", source.name, "PATH"]
-    words += [word for each in (task, *others) for word in ("--task", each.name)]
+    words += [word for each in (task, *others) for word in each.as_options()]
     shown: dict[str, object] = {"--step": step_hours, "--horizon": horizon_hours}
     for name, option in _given(source.options).items():
         value = getattr(source.options, name)
@@ -86,7 +100,7 @@ def read_cohort(
     matches = source.matches
     cohort = source.cohort([task, *others], shlex.join(words))
     if task.rule and not cohort.labelled:
-        needed = " and ".join(map(label_of, task.rule.variables))
+        needed = " and ".join(map(label_of, cohort.lacks(task) or task.rule.variables))
         text = f"The task {task.name} needs {needed}, or else an events table."
         if matches:
             raise Question(f"{text} Which names are they?", "--map", "NAME=VARIABLE")
@@ -95,7 +109,8 @@ def read_cohort(
         if not other.rule and other.name not in cohort.description.labels:
             raise InputError(f"The files carry no {other.event} label. Leave {other.name} out.")
     simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
-    return cohort.described(mapping=matches, simulated=simulated)
+    chosen = cohort.labelled and (task.rule_only or task.name not in built_in_tasks())
+    return cohort.described(mapping=matches, simulated=simulated, event_chosen=chosen)
 
 
 def _given(options: Options) -> dict[str, str]:

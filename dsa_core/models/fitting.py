@@ -49,6 +49,9 @@ def fit(
     """
     if base:
         cohorts = [base.adapt(cohort) for cohort in cohorts]
+        learned, wanted = base.card.task, cohorts[0].task
+        if not learned.same_event(wanted) and (wanted.rule_only or wanted.name != learned.name):
+            raise InputError(f"Model {base.name} learned another event. Train a new one instead.")
     settings = settings or (
         fine_tuning(base.card.settings) if base else settings_for(cohorts[0].task)
     )

@@ -17,7 +17,7 @@ from dsa_core.data.splits import SELECTIONS
 from dsa_core.data.variables import label_of
 from dsa_core.models.card import REMEDY, Card, variables_checksum
 from dsa_core.models.features import Encoder
-from dsa_core.models.matching import incompatibility
+from dsa_core.models.matching import brings_own_task, incompatibility, other_event_note
 from dsa_core.models.membership import Membership, membership_file
 from dsa_core.models.predictor import PREDICTORS, Predictor
 from dsa_core.models.predictors.score import OwnScore, scores_of
@@ -65,14 +65,18 @@ class Model:
         return replace(self, card=self.card.model_copy(update=changes))
 
     def adapt(self, cohort: Cohort) -> Cohort:
-        """The cohort under this model's task, without events if its source cannot have any."""
+        """The cohort as this model is judged on it: at its horizon, and see `brings_own_task`."""
         if reason := incompatibility(self.card, cohort.description, self.name, cohort.name):
             raise InputError(reason)
         task = self.card.task
         if task.agrees_with(cohort.task):
             return cohort
+        if brings_own_task(self.card, cohort.description):
+            return cohort.under(task)
         # Events do not depend on the horizon.
-        return cohort.described(task=task) if task.name == cohort.task.name else cohort.under(task)
+        if task.name != cohort.task.name or not task.same_event(cohort.task):
+            task = cohort.task.model_copy(update={"horizon_hours": task.horizon_hours})
+        return cohort.described(task=task)
 
     def stays_of(self, cohort: Cohort, split: str = "unseen") -> Cohort:
         """The stays to judge it on.
@@ -102,7 +106,7 @@ class Model:
 
     def caveats(self, cohort: Cohort) -> list[str]:
         """What a user should know about running this model on these stays."""
-        notes = []
+        notes = [other] if (other := other_event_note(self.card, cohort.task)) else []
         if scale := self.scale:
             notes.append(f"The cohort's own score, from {scale[0]:g} to {scale[1]:g}.")
             notes.append("Its starting threshold is the 95th percentile, and is not tuned.")

@@ -2,24 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from difflib import get_close_matches
 
-from dsa_core.data.units import Conversion
-from dsa_core.data.variables import (
-    SPELLINGS,
-    VARIABLES,
-    Variable,
-    find_variable,
-    label_of,
-    name_key,
-    unit_of,
-    variable_named,
-)
+from dsa_core.data.typed import conversion_meant, value_meant, variable_meant
+from dsa_core.data.variables import VARIABLES, label_of, unit_of, variable_named
 from dsa_core.reporting.metrics import reading_in_words
 from dsa_core.support.errors import InputError
-from dsa_core.support.numerals import readings
 
 _EDIT = re.compile(r"(.+?)(?:\s*[=:]\s*|\s+)(-?[\d.,]*\d)\s*([^\d.,].*|10.*)?")
+_STATE = re.compile(r"(.+?)[\s=:]+(?:(on|yes)|off|no)", re.IGNORECASE)
 _EXAMPLE = "Write a name and a value, such as: lactate 1.9, MAP 68."
 
 
@@ -27,7 +17,7 @@ def parse_edits(text: str, own: Collection[str] = ()) -> dict[str, float]:
     """Values by variable, in its own unit. Names and units are those that an import knows.
 
     Args:
-        text: Names and values, each with an optional unit.
+        text: Names and values, each with an optional unit. A state may be on or off.
         own: A hospital's own variables.
 
     >>> parse_edits("lactate 1,9 mmol/L, MAP=68; HR 120 bpm and FiO2 50%")
@@ -35,32 +25,23 @@ def parse_edits(text: str, own: Collection[str] = ()) -> dict[str, float]:
     """
     edits = {}
     for part in filter(None, map(str.strip, re.split(r";|,(?!\d)|\band\b", text))):
-        if not (match := _EDIT.fullmatch(part.replace("−", "-"))) or not readings(match[2]):
+        if state := _STATE.fullmatch(part):
+            spelling, number, unit = state[1], "1" if state[2] else "0", ""
+        elif match := _EDIT.fullmatch(part.replace("−", "-")):
+            spelling, number, unit = match.groups()
+        else:
             raise InputError(f"“{part}” cannot be read. {_EXAMPLE}")
-        spelling, number, unit = match.groups()
-        if not (meaning := find_variable(spelling, own)):
-            near = get_close_matches(name_key(spelling), SPELLINGS, 1)
-            advice = f"Did you mean {SPELLINGS[near[0]].variable}?" if near else _EXAMPLE
-            raise InputError(f"There is no measurement “{spelling}”. {advice}")
+        meaning = variable_meant(spelling, own, _EXAMPLE)
         variable = variable_named(meaning.variable)
         if meaning.variable in edits:
             raise InputError(f"{variable.label} is given twice. Give it once.")
-        edits[meaning.variable] = _value(part, variable, number, unit or meaning.unit)
+        try:
+            conversion = conversion_meant(variable, unit or meaning.unit)
+        except InputError as error:
+            advice = "Put commas between measurements."
+            raise InputError(f"“{part}” cannot be read. {error} {advice}") from error
+        edits[meaning.variable] = value_meant(number, conversion, variable.low, variable.high)
     return edits
-
-
-def _value(part: str, variable: Variable, number: str, unit: str) -> float:
-    if not (convert := variable.conversion(unit) if unit else Conversion()):
-        raise InputError(
-            f"“{part}” cannot be read. Give {variable.label} in "
-            f"{' or '.join(variable.units) or 'no unit'}, and put commas between measurements."
-        )
-    values = [round(convert(each), 10) for each in readings(number)]
-    possible = [value for value in values if variable.low <= value <= variable.high]
-    if len(possible) > 1:
-        either = " or ".join(f"{each:g}" for each in readings(number))
-        raise InputError(f"“{part}” could mean {either}. Write the one that you mean.")
-    return (possible or values)[0]
 
 
 def check_edits(edits: Mapping[str, float], own: Collection[str] = ()) -> None:

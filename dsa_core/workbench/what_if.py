@@ -35,11 +35,14 @@ class WhatIf:
 
     def as_dict(self, policy: Policy) -> dict[str, Any]:
         """What `dsa what-if --json` prints: both forecasts at the edit, and alarms from then on."""
+        hours = self.stay.timeline.hours()
         return {
             "stay_id": self.stay.stays["stay_id"].iloc[0],
-            "time": float(self.stay.timeline.hours()[self.row]),
+            "time": float(hours[self.row]),
             "edits": dict(self.edits),
             "edit_meets_definition": bool(self.caused[self.row]),
+            # A rule with `for` is met only after a while.
+            "meets_definition_at": next(map(float, hours[self.caused]), None),
             "original": self._outlook(self.original, policy),
             "edited": self._outlook(self.edited, policy),
             "notes": [NOT_A_TREATMENT_EFFECT, *self.review.caveats],
@@ -72,17 +75,17 @@ def what_if(review: Review, stay_id: str, hours: float, edits: str | Mapping[str
     """
     if review.cohort.description.scaled:
         raise InputError("Edits do not apply: this cohort holds scaled features, with no units.")
-    own = review.model.card.variables
+    task = review.cohort.task
+    rule = task.rule or task.implied_by
+    own = {*review.model.card.variables, *(rule.variables if rule else ())}
     edits = parse_edits(edits, own) if isinstance(edits, str) else edits
     check_edits(edits, own)
     number, row = review.moment(stay_id, hours)
     one = np.array([number])
     stay, original = review.cohort.select(one), review.forecast.select(one)
-    rule = stay.task.rule or stay.task.implied_by
-    read = {*own, *(rule.variables if rule else ())}
     values, later = dict(stay.values), np.arange(stay.timeline.steps) >= row
     for name, value in edits.items():
-        if name not in read:
+        if name not in own:
             raise InputError(f"Model {review.model.name} does not read {label_of(name)}.")
         before = values.get(name, np.full(len(later), np.nan, np.float32))
         values[name] = np.where(later & ~np.isnan(before), before.dtype.type(value), before)
@@ -90,12 +93,14 @@ def what_if(review: Review, stay_id: str, hours: float, edits: str | Mapping[str
 
     timeline, in_event = stay.timeline, stay.timeline.in_event
     if rule:
-        was, met = (
+        was, met, by_edits_alone = (
             replace(timeline, events=rule.events(each, timeline)).in_event
-            for each in (stay.values, values)
+            for each in (stay.values, values, {name: values[name] for name in edits})
         )
-        # Events that the source brought may have causes that no edit removes.
-        in_event = np.where(later, met if stay.task.rule else in_event | (met & ~was), in_event)
+        if not (task.rule and np.array_equal(was, in_event)):
+            # Events that the source brought may have causes that no edit removes.
+            met = in_event | (met & (by_edits_alone | ~was))
+        in_event = np.where(later, met, in_event)
     events = Events.from_flags(in_event, timeline.lengths)
     changed = replace(stay, values=values, timeline=replace(timeline, events=events))
     risk = np.where(later, review.model.forecast(changed, review.device).risk, original.risk)

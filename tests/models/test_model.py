@@ -74,15 +74,11 @@ def test_a_lacking_variable_is_never_measured_and_is_named(sample, model):
     assert "Lactate" in model.caveats(without)[0]
 
 
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [({"step_hours": 0.5}, "steps of 0.5 h"), ({"name": "sepsis"}, "is for sepsis")],
-)
-def test_a_cohort_that_does_not_fit_is_refused(sample, model, change, message):
+def test_a_cohort_that_does_not_fit_is_refused(sample, model):
     description = sample.description.model_copy(
-        update={"task": sample.task.model_copy(update=change)}
+        update={"task": sample.task.model_copy(update={"step_hours": 0.5})}
     )
-    with pytest.raises(InputError, match=f"{message}.*--task circulatory"):
+    with pytest.raises(InputError, match=r"steps of 0.5 h.*--task circulatory"):
         model.predict(replace(sample, description=description))
 
 

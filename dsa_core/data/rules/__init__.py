@@ -6,6 +6,14 @@ A rule is judged at each step from what is known by then, so an onset is never b
 from dsa_core.data.rules.bedside import bedside_score
 from dsa_core.data.rules.criteria import Comparison, Criterion, Standing
 from dsa_core.data.rules.parsing import RuleError
-from dsa_core.data.rules.rule import Rule
+from dsa_core.data.rules.rule import MERGE_HOURS, Rule
 
-__all__ = ["Comparison", "Criterion", "Rule", "RuleError", "Standing", "bedside_score"]
+__all__ = [
+    "MERGE_HOURS",
+    "Comparison",
+    "Criterion",
+    "Rule",
+    "RuleError",
+    "Standing",
+    "bedside_score",
+]

@@ -62,7 +62,7 @@ def bedside_score(rule: Rule, values: Mapping[str, Floats], timeline: Timeline) 
 
 def _recent(criterion: Criterion, standing: Standing, timeline: Timeline) -> Standing:
     """A change is left as it is: it stands until the next test, which may be a day away."""
-    if isinstance(criterion, Comparison) and variable_named(criterion.variable).hold_hours == 6:
+    if isinstance(criterion, Comparison) and variable_named(criterion.variable).kind == "lab":
         hold = min(standing.hold, whole_steps(LAB_HOURS, timeline.step_hours))
         return standing._replace(hold=hold)
     return standing

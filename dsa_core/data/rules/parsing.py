@@ -131,7 +131,7 @@ class _Parser:
         number, start = self.need(_NUMBER, "Give the limit as a number."), self.start
         conversion = self.conversion(meaning)
         limit = self.value(number, start, conversion, variable.low, variable.high, meaning)
-        if "=" in variable.unit and limit not in (0, 0.5, 1):
+        if variable.kind == "state" and limit not in (0, 0.5, 1):
             self.refuse(f"{variable.label} is on or off, and has no dose. Write its name alone.")
         hold = self.span() if self.take(r"within\b") else variable.hold_hours
         return Comparison(

@@ -1,17 +1,20 @@
 """A `Rule`: a condition, and how the steps at which it is true become events."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
-from pydantic import NonNegativeFloat, model_validator
+from pydantic import Field, model_validator
 
 from dsa_core.data.rules.criteria import Comparison, Criterion, Standing
 from dsa_core.data.rules.logic import Condition, Standings, truth, walk
 from dsa_core.data.rules.parsing import parse
 from dsa_core.data.rules.wording import as_text, holds_in_words, in_words, span_in_words
 from dsa_core.support.storage import Frozen
-from dsa_core.timeline import Events, Flags, Floats, Timeline, whole_steps
+from dsa_core.timeline import LONGEST_STAY_HOURS, Events, Flags, Floats, Timeline, whole_steps
+
+MERGE_HOURS = 2.0
 
 
 class Rule(Frozen):
@@ -22,7 +25,7 @@ class Rule(Frozen):
     """
 
     condition: Condition
-    merge_hours: NonNegativeFloat = 2
+    merge_hours: float = Field(MERGE_HOURS, ge=0, le=LONGEST_STAY_HOURS)
     # Whether only a stay's first episode is an event. That one then lasts to the stay's end.
     first_only: bool = False
 
@@ -65,7 +68,8 @@ class Rule(Frozen):
             episodes = f"Episodes at most {span_in_words(self.merge_hours)} apart are one event."
         else:
             episodes = "Each episode is an event."
-        sentences = f"{in_words(self.condition)}.", holds_in_words(self.criteria), episodes
+        words = re.sub("^not", "Not", in_words(self.condition))
+        sentences = f"{words}.", holds_in_words(self.criteria), episodes
         return " ".join(filter(None, sentences))
 
     @property

@@ -1,6 +1,7 @@
 """A condition written out: as it would be typed, and in words."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from dsa_core.data.rules.criteria import Change, Comparison, Criterion, State
 from dsa_core.data.rules.logic import Condition, Joined, Lasting, Not
@@ -21,20 +22,23 @@ def span_in_words(hours: float) -> str:
     return f"{hours * 60:g} min" if hours % 1 else f"{hours:g} h"
 
 
-def as_text(condition: Condition) -> str:
+def as_text(condition: Condition, every_hold: bool = False) -> str:
+    """Holds that are the vocabulary's are left out, unless `every_hold`."""
+    written = partial(as_text, every_hold=every_hold)
     match condition:
         case Joined(by=by, parts=parts):
-            return f" {by} ".join(_bracketed(part, as_text, Joined) for part in parts)
+            return f" {by} ".join(_bracketed(part, written, Joined) for part in parts)
         case Not(opposite_of=part):
-            return f"not {_bracketed(part, as_text, Joined, Lasting)}"
+            return f"not {_bracketed(part, written, Joined, Lasting)}"
         case Lasting(part=part, for_hours=hours):
-            return f"{_bracketed(part, as_text, Joined, Not, Lasting)} for {span_in_words(hours)}"
+            return f"{_bracketed(part, written, Joined, Not, Lasting)} for {span_in_words(hours)}"
     name = condition.variable
     name = f'"{name}"' if needs_quotes(name) else name
     match condition:
         case Comparison(operator=operator, limit=limit, hold_hours=hold):
             text = f"{name} {operator} {limit:.12g}"
-            return text if _usual_hold(condition) else f"{text} within {span_in_words(hold)}"
+            usual = _usual_hold(condition) and not every_hold
+            return text if usual else f"{text} within {span_in_words(hold)}"
         case Change(direction=direction, amount=amount, measure=measure, span_hours=span):
             size = f"{amount:.12g}{measure.removeprefix('unit')}"
             return f"{name} {direction} {size} in {span_in_words(span)}"
@@ -69,12 +73,12 @@ def in_words(condition: Condition) -> str:
 
 def holds_in_words(criteria: Iterable[Criterion]) -> str:
     """How long values hold, where `in_words` does not say so."""
-    holds = dict.fromkeys(
-        f"{span_in_words(each.hold_hours)} ({label_of(each.variable)})"
-        for each in criteria
-        if each.hold_hours < LONGEST_STAY_HOURS and _usual_hold(each)
-    )
-    return f"A value holds for {', '.join(holds)}." if holds else ""
+    labels: dict[float, dict[str, None]] = {}
+    for each in criteria:
+        if each.hold_hours < LONGEST_STAY_HOURS and _usual_hold(each):
+            labels.setdefault(each.hold_hours, {})[label_of(each.variable)] = None
+    holds = [f"{span_in_words(hours)} ({', '.join(names)})" for hours, names in labels.items()]
+    return f"A value holds for {' and '.join(holds)}." if holds else ""
 
 
 def _usual_hold(criterion: Criterion) -> bool:
@@ -85,7 +89,8 @@ def _quantity(value: float, name: str) -> str:
     unit = variable_named(name).unit
     if not unit or "=" in unit:
         return f"{value:.5g}"
-    return f"{value:.5g}%" if unit == "%" else f"{value:.5g} {unit}"
+    joint = "" if unit[0] in "%/" else " × " if unit[0].isdigit() else " "
+    return f"{value:.5g}{joint}{unit}"
 
 
 def _bracketed(part: Condition, written: Callable[[Condition], str], *kinds: type) -> str:

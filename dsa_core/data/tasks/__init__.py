@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from dsa_core.data.rules import Rule
+from dsa_core.data.rules import MERGE_HOURS, Rule
+from dsa_core.data.rules.parsing import parse
 from dsa_core.data.values import Values
 from dsa_core.support.errors import InputError, checking, first_line
 from dsa_core.support.storage import Frozen
@@ -136,6 +137,26 @@ class Task(Frozen):
         """The same task for stays that bring their own events. Its rule then only implies one."""
         return self.model_copy(update={"rule": None, "implied_by": self.rule or self.implied_by})
 
+    def same_event(self, other: "Task") -> bool:
+        """Whether a model that learned this task has learned the event of the other."""
+        if self.rule and other.rule:
+            return self.rule == other.rule
+        if self.rule_only or other.rule_only:
+            return False
+        names = ({task.name, task.source_label or task.name} for task in (self, other))
+        return bool(set.intersection(*names))
+
+    def as_options(self) -> list[str]:
+        """What asks a command for this event."""
+        words = ["--task", self.name]
+        if self.rule and self.rule_only:
+            words += ["--rule", self.rule.text]
+            if self.rule.first_only:
+                words.append("--first-only")
+            elif self.rule.merge_hours != MERGE_HOURS:
+                words += ["--merge-hours", f"{self.rule.merge_hours:g}"]
+        return words
+
     def agrees_with(self, other: "Task") -> bool:
         """Whether it is the same event on the same grid, however it is worded."""
         return self.model_dump(include=_ESSENTIAL) == other.model_dump(include=_ESSENTIAL)
@@ -146,9 +167,13 @@ def built_in_tasks() -> dict[str, Task]:
     return _tasks_in(_BUILT_IN)
 
 
+def own_tasks_folder() -> Path:
+    return home() / "tasks"
+
+
 def known_tasks() -> dict[str, Task]:
     """By name: the built-in tasks, and those in `DSA_HOME/tasks`, which hide none of them."""
-    return dict(sorted((_tasks_in(home() / "tasks") | built_in_tasks()).items()))
+    return dict(sorted((_tasks_in(own_tasks_folder()) | built_in_tasks()).items()))
 
 
 def _tasks_in(folder: Path) -> dict[str, Task]:
@@ -181,7 +206,8 @@ def choose_task(
         raise InputError(
             f"There is no task {name}. Give an events table, or choose one of: {', '.join(known)}."
         )
-    changes: dict[str, Any] = {"definition": "As listed in the events table."} if own_events else {}
+    listed = own_events and not task.rule_only
+    changes: dict[str, Any] = {"definition": "As listed in the events table."} if listed else {}
     if step_hours is not None:
         # 0.0833 h is five minutes.
         minutes = round(60 * step_hours, 0)
@@ -199,7 +225,7 @@ def task_from_rule(
     rule: str,
     own: Collection[str] | None = (),
     *,
-    merge_hours: float = 2,
+    merge_hours: float = MERGE_HOURS,
     first_only: bool = False,
     **fields: Any,
 ) -> Task:
@@ -216,8 +242,11 @@ def task_from_rule(
     >>> task_from_rule("hypoxaemia", "sats < 90 for 2 h", horizon_hours=6).definition[:60]
     'Pulse oximetry is under 90% throughout the last 2 h. A value'
     """
+    if not name.strip() or name.lower().endswith(".toml"):
+        raise InputError("A rule needs a name for its event, such as hypoxaemia.")
+    condition = parse(rule, own)
     with checking("Task"):
-        parsed = Rule.parse(rule, own, merge_hours=merge_hours, first_only=first_only)
+        parsed = Rule(condition=condition, merge_hours=merge_hours, first_only=first_only)
         signals = tuple(dict.fromkeys([*parsed.variables, *_USUAL_SIGNALS]))[:5]
         worded = {"event": name, "definition": parsed.words, "signals": signals}
         return Task(name=name, rule=parsed, rule_only=True, **worded | fields)

@@ -14,7 +14,7 @@ from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.ui.icu.messages import Edit, Hold, State
 from dsa_core.ui.icu.typed import unit_of
 
-_AS_THEY_ARE = ("model", "cohort", "split", "device", "stay", "tab")
+_AS_THEY_ARE = ("model", "cohort", "event", "split", "device", "stay", "tab")
 _MOST_ORIGIN_BYTES = 10_000
 
 
@@ -25,6 +25,7 @@ def query_of(state: State, policy: Policy, **own: object) -> str:
     )
     with suppress(ValueError):
         parts |= unit_of(state.beds, state.occupancy).model_dump(exclude_defaults=True)
+    parts["event"] = state.event or None
     parts["hold"] = state.lock and f"{state.lock.figure}={state.lock.value}"
     parts["for"] = policy.model_identity
     if policy.origin:

@@ -62,6 +62,8 @@ class State(BaseModel):
 
     model: str | None = None
     cohort: str | None = None
+    # A known task whose event is judged, or nothing for the usual one of that model and cohort.
+    event: str = ""
     split: str = "unseen"
     device: str = "auto"
     accepted: Accepted = Accepted()
@@ -125,6 +127,8 @@ class Setup(TypedDict):
     simulated: bool
     whichStays: str
     notes: str
+    # What to say if the model learned another event.
+    otherEvent: str
 
 
 class About(TypedDict):

@@ -35,7 +35,7 @@ export class IcuPage {
     this.review = null;
 
     const { parts } = this;
-    for (const name of ["model", "cohort", "split", "device"]) {
+    for (const name of ["model", "cohort", "event", "split", "device"]) {
       parts[name].onchange = () => {
         parts.dismiss.click();
         this.ask({ [name]: parts[name].value });
@@ -110,6 +110,7 @@ export class IcuPage {
       root.classList.toggle("one-score", setup.singleScore);
       parts.simulated.hidden = !setup.simulated;
       parts.whichStays.textContent = setup.whichStays;
+      say(parts.otherEvent, setup.otherEvent);
       parts.notes.textContent = setup.notes;
       controls.setUp(setup, panel.policy);
     }

@@ -9,6 +9,7 @@ from dsa_core.alarms.lock import Lock
 from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.curves import priority
+from dsa_core.models.matching import other_event_note
 from dsa_core.reporting.evidence import mismatch
 from dsa_core.reporting.metrics import described, is_share, shown, uncounted_in_words
 from dsa_core.support.errors import InputError, checking
@@ -72,6 +73,8 @@ def tiles(review: Review, values: Mapping[str, Any]) -> list[Tile]:
 
 def setup(review: Review) -> Setup:
     task, cohort = review.cohort.task, review.cohort
+    other = other_event_note(review.model.card, task)
+    caveats = [text for text in review.caveats if text != other]
     return {
         "tuned": review.model.policy.settings(),
         "step": task.step_hours,
@@ -81,7 +84,8 @@ def setup(review: Review) -> Setup:
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),
-        "notes": " ".join([f"{task.event.capitalize()}: {task.definition}", *review.caveats]),
+        "notes": " ".join([f"{task.event.capitalize()}: {task.definition}", *caveats]),
+        "otherEvent": other,
     }
 
 

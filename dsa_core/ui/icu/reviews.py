@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache, cached
 
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.tasks import Task
 from dsa_core.support.progress import Progress
 
 if TYPE_CHECKING:
@@ -27,15 +29,26 @@ def _size(review: "Review") -> int:
     return min(max(review.forecast.risk.nbytes, _MOST_BYTES // _MOST_KEPT), _MOST_BYTES)
 
 
-@cached(LRUCache(_MOST_BYTES, _size), lambda *given: given[:-1], condition=threading.Condition())
+def _key(*given: object, event: Task | None = None) -> tuple[object, ...]:
+    return *given[:-1], event
+
+
+@cached(LRUCache(_MOST_BYTES, _size), _key, condition=threading.Condition())
 def shared_review(
-    model: Version | str, cohort: Version, split: str, device: str, progress: Progress
+    model: Version | str,
+    cohort: Version,
+    split: str,
+    device: str,
+    progress: Progress,
+    *,
+    event: Task | None = None,
 ) -> "Review":
     """Visitors who ask for the same at once wait for one run of the model."""
     from dsa_core.workbench.review import Review
 
     name = model if isinstance(model, str) else model[0]
-    review = Review.open(name, cohort[0], split, device, progress)
+    stays = Cohort.load(cohort[0]).with_event(event) if event else cohort[0]
+    review = Review.open(name, stays, split, device, progress)
     # Otherwise Python's collector would walk every imported object in the middle of a drag.
     gc.freeze()
     return review

@@ -9,13 +9,14 @@ import streamlit as st
 
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Alarms
+from dsa_core.data.tasks import known_tasks
 from dsa_core.support.progress import Progress
 from dsa_core.support.stores import COHORTS, MODELS, SCORE
 from dsa_core.ui.icu import panel
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.link import query_of, state_of
 from dsa_core.ui.icu.messages import About, IcuAnswer, IcuRequest, Outcome, State
-from dsa_core.ui.icu.picks import settle_picks
+from dsa_core.ui.icu.picks import event_choices, settle_picks
 from dsa_core.ui.icu.reviews import shared_review, version_of
 from dsa_core.ui.uploads import uploads
 from dsa_core.workbench.review import Review
@@ -64,6 +65,7 @@ def answer_with(page: Callable[[Visit, Request], Mapping[str, Any]], request: Re
         if (review := opening.get("result")) is not work.review:
             work.jobs.clear()
         work.picks, work.review = _picks(state), review
+        answer["choices"]["event"] = event_choices(state, review)
         if not review:
             answer["opening"] = opening
     if review := work.review:
@@ -82,7 +84,7 @@ def answer_with(page: Callable[[Visit, Request], Mapping[str, Any]], request: Re
 
 
 def _picks(state: State) -> tuple[str | None, ...]:
-    return state.model, state.cohort, state.split, state.device
+    return state.model, state.cohort, state.event, state.split, state.device
 
 
 def _open(work: _Work, state: State, notices: list[str]) -> Outcome:
@@ -92,16 +94,18 @@ def _open(work: _Work, state: State, notices: list[str]) -> Outcome:
     if state.device not in ("auto", "cpu") and state.device not in _devices():
         notices.append(f"There is no device {state.device} here. One is chosen automatically.")
         state.device = "auto"
-    split, device = state.split, state.device
+    split, device, event = state.split, state.device, known_tasks().get(state.event)
 
     def run(progress: Progress) -> Review:
         if isinstance(cohort, tuple):
-            return shared_review(model, cohort, split, device, progress)
+            return shared_review(model, cohort, split, device, progress, event=event)
         # A cohort that is not saved stays with its visitor.
         name = model if isinstance(model, str) else model[0]
-        return Review.open(name, cohort, split, device, progress)
+        return Review.open(
+            name, cohort.with_event(event) if event else cohort, split, device, progress
+        )
 
-    return work.opening.run((model, cohort, split, device), run)
+    return work.opening.run((model, cohort, event, split, device), run)
 
 
 def _devices() -> dict[str, str]:

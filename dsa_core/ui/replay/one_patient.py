@@ -34,7 +34,7 @@ class EditedStay:
             [np.arange(len(in_event)) < self.result.row, self.result.caused, in_event],
             [
                 "",
-                f"The edit itself meets the definition of {event}, so there is no hazard to show",
+                f"The edit itself meets the definition of {event}: the event is under way",
                 "Edited: the event is still under way",
             ],
             [f"Edited: {risk.removesuffix(within)}" for risk, _ in self.stay.outlooks()],

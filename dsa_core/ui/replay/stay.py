@@ -123,7 +123,7 @@ class Stay:
 
     def outlooks(self) -> list[tuple[str, str]]:
         """By step: what an alarm would tell a clinician."""
-        task = self.review.cohort.task
+        task = self.review.model.card.task
         within = f"{task.event} within {task.horizon_hours:g} h"
 
         def outlook(risk: float, *hours: float) -> tuple[str, str]:
