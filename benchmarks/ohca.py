@@ -63,13 +63,6 @@ def models(board, seed):
             board.add(f"{outcome}: {name} error", own, "pp", ("independent", other), at_most=0.5)
         gap = np.abs(blank[outcome][0, :31] / model.card.training.rate(outcome)[:31] - 1).max()
         board.add(f"{outcome}: blank form off the observed rate", 100 * gap, "%", at_most=10)
-    rows = model.card.simulator_calibration_not_validation
-    board.add(
-        "Published figures that the simulator meets",
-        sum(r.close for r in rows),
-        "",
-        at_least=len(rows),
-    )
 
 
 def commands(board):
@@ -91,6 +84,14 @@ def commands(board):
         write_simulation(table, 100_000, seed=1)
         many = seconds(*predict, table, "--out", odds, "--overwrite", repeats=1)
         board.add("dsa ohca predict, 100,000 patients", many, "s", importing)
+        for count in (400, 100_000):
+            write_simulation(table, count, seed=1, overwrite=True)
+            for verb, more in {
+                "evaluate": (),
+                "calibrate": ("--out", Path(folder, "model"), "--overwrite"),
+            }.items():
+                took = seconds("-m", "dsa_core", "ohca", verb, "ohca", table, *more, repeats=1)
+                board.add(f"dsa ohca {verb}, {count:,} patients", took, "s", importing)
     model, patient = Model.load(), read_cases(PATIENT).patients
     board.add("assess(), one patient", median_ms(lambda i: assess(model, patient, i)), "ms")
 

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from dsa_core.ohca.card import Scores
-from dsa_core.ohca.evaluation import Examiner
+from dsa_core.ohca.evaluation import Scorer
 from dsa_core.ohca.patients import Floats
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.tacom import Learner
@@ -23,18 +23,20 @@ _NETWORK_STEPS = 1500
 
 
 def other_learners(
-    learner: Learner, examiner: Examiner, seed: int, progress: Progress
+    learner: Learner, scorer: Scorer, seed: int, progress: Progress
 ) -> dict[str, dict[Outcome, Scores]]:
     """Each is trained as TACOM is, on the patients still in CPR."""
     training, encoding = learner.patients, learner.encoding
-    features, asked = encoding.encode(training), encoding.encode(examiner.patients)
+    features, asked = encoding.encode(training), encoding.encode(scorer.patients)
     typical = np.nanmean(features, axis=0)
     features, asked = (np.where(np.isnan(x), typical, x) for x in (features, asked))
     in_cpr = training.in_cpr()
 
     def learn(job: tuple[str, Outcome, int]) -> Floats:
         name, outcome, minute = job
-        labels = training.has(outcome, "yes")[in_cpr[:, minute]]
+        weights = training.weights(outcome)
+        rows = in_cpr[:, minute] & (weights > 0)
+        labels = training.has(outcome, "yes")[rows]
         if len(np.unique(labels)) < 2:
             return np.full(len(asked), float(labels.any()))
         if name == FOREST:
@@ -45,7 +47,7 @@ def other_learners(
             model = MLPClassifier(
                 (32, 16), alpha=0.1, batch_size=batch, max_iter=epochs, random_state=seed
             )
-        return model.fit(features[in_cpr[:, minute]], labels).predict_proba(asked)[:, 1]
+        return model.fit(features[rows], labels, weights[rows]).predict_proba(asked)[:, 1]
 
     names = (FOREST, NETWORK)
     jobs = [(name, o, minute) for name in names for o in OUTCOMES for minute in _SAMPLED_MINUTES]
@@ -55,22 +57,23 @@ def other_learners(
 
     def scores(name: str, outcome: Outcome) -> Scores:
         columns = np.column_stack([chances[name, outcome, minute] for minute in _SAMPLED_MINUTES])
-        return Scores(minutes=examiner.score(outcome, columns, _SAMPLED_MINUTES))
+        return Scores(minutes=scorer.score(outcome, columns, _SAMPLED_MINUTES))
 
     return {name: {outcome: scores(name, outcome) for outcome in OUTCOMES} for name in names}
 
 
-def conventional(learner: Learner, examiner: Examiner) -> dict[Outcome, Scores]:
+def conventional(learner: Learner, scorer: Scorer) -> dict[Outcome, Scores]:
     """One model with CPR duration as a feature, asked at each minute as if CPR ended there."""
     training, encoding = learner.patients, learner.encoding
     features = np.column_stack([encoding.encode(training), training["cpr_minutes"]])
-    asked = encoding.encode(examiner.patients)
+    asked = encoding.encode(scorer.patients)
     scores = {}
     for outcome in OUTCOMES:
         labels = training.has(outcome, "yes").astype(float)
-        examples = Dataset([*encoding.features, "cpr_minutes"], features, labels)
+        names = [*encoding.features, "cpr_minutes"]
+        examples = Dataset(names, features, labels, training.weights(outcome))
         trees = grow(examples, {"max_depth": 4, "min_data_in_leaf": 100})
         columns = [log_odds(trees, np.insert(asked, asked.shape[1], t, axis=1)) for t in MINUTES]
         chances = expit(np.column_stack(columns))
-        scores[outcome] = Scores(minutes=examiner.score(outcome, chances, MINUTES.tolist()))
+        scores[outcome] = Scores(minutes=scorer.score(outcome, chances, MINUTES.tolist()))
     return scores

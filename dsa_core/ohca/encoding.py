@@ -4,14 +4,26 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
+import pydantic
 
 from dsa_core.ohca.patients import Flags, Floats, Patients
-from dsa_core.ohca.schema import AGE, CHOICES, HISTORIES, UNKNOWN, Choice, Field
+from dsa_core.ohca.schema import (
+    ADULT,
+    AGE,
+    CHOICES,
+    HISTORIES,
+    SMALLEST_GROUP,
+    UNKNOWN,
+    Choice,
+    Field,
+)
 from dsa_core.support.storage import Frozen
 
 _DONORS_EITHER_SIDE = 100
 # Patterns of blanks to draw from. Each costs the pooled model one small system of equations.
 _FORMS = 3000
+# A range is widened to a multiple of this, so that its ends are no one patient's values.
+_RANGE_STEP = 5
 
 
 class Scale(Frozen):
@@ -28,10 +40,13 @@ class Scale(Frozen):
 
 
 class Encoding(Frozen):
-    """What a model knows of each predictor. A level that it never saw counts as not entered."""
+    """What a model knows of each predictor. A level that it hardly saw counts as not entered."""
 
     scales: dict[str, Scale]
     levels: dict[str, list[str]]
+    # Predictors that act together in the pooled regression, and where a number may bend in a pair.
+    pairs: list[tuple[str, str]] = pydantic.Field(default_factory=list)
+    pair_knots: dict[str, list[float]] = pydantic.Field(default_factory=dict)
 
     @classmethod
     def fit(cls, patients: Patients, fields: Sequence[Field]) -> Self:
@@ -42,15 +57,20 @@ class Encoding(Frozen):
             if not len(seen):
                 continue
             if isinstance(field, Choice):
-                levels[field.name] = [field.levels[int(value)] for value in np.unique(seen)]
+                counts = np.bincount(seen.astype(int))
+                if common := [field.levels[i] for i in np.flatnonzero(counts >= SMALLEST_GROUP)]:
+                    levels[field.name] = common
                 continue
             lower, median, upper = np.percentile(seen, [25, 50, 75])
             centre, spread = (seen.mean(), seen.std()) if field is AGE else (median, upper - lower)
+            lowest = _RANGE_STEP * np.floor(seen.min() / _RANGE_STEP)
+            if field is AGE and np.sum(seen < ADULT) < SMALLEST_GROUP:
+                lowest = max(lowest, ADULT)
             scales[field.name] = Scale(
-                centre=centre,
-                spread=spread or 1,
-                lowest=seen.min(),
-                highest=seen.max(),
+                centre=round(centre, 1),
+                spread=round(spread, 1) or 1,
+                lowest=lowest,
+                highest=_RANGE_STEP * np.ceil(seen.max() / _RANGE_STEP),
                 knots=list(field.presets),
             )
         return cls(scales=scales, levels=levels)
@@ -58,6 +78,16 @@ class Encoding(Frozen):
     @property
     def predictors(self) -> list[str]:
         return [*self.scales, *self.levels]
+
+    @property
+    def ages(self) -> tuple[float, float]:
+        """The ages that the model knows. One that was never told an age is taken to know adults."""
+        scale = self.scales.get(AGE.name)
+        return (scale.lowest, scale.highest) if scale else (ADULT, AGE.highest)
+
+    def outside_ages(self, patients: Patients) -> Flags:
+        lowest, highest = self.ages
+        return (patients[AGE.name] < lowest) | (patients[AGE.name] > highest)
 
     @property
     def features(self) -> list[str]:

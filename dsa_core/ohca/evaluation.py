@@ -6,9 +6,10 @@ import numpy as np
 
 from dsa_core.ohca import published
 from dsa_core.ohca.card import Calibration, Cohort, Interval, MinuteScore, Scores, TruthError
-from dsa_core.ohca.metrics import Ranking
+from dsa_core.ohca.metrics import FEWEST_OUTCOMES, Ranking
 from dsa_core.ohca.patients import Flags, Floats, Patients
 from dsa_core.ohca.pooled import ByOutcome
+from dsa_core.ohca.population import Population
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.simulator import true_probabilities
 from dsa_core.ohca.tacom import Tacom
@@ -20,15 +21,18 @@ _EXAMPLE_PERCENTILE = 90
 def count_cohort(patients: Patients, label: str) -> Cohort:
     in_cpr = patients.in_cpr()
     positives = {o: in_cpr[patients.has(o, "yes")].sum(axis=0).tolist() for o in OUTCOMES}
-    return Cohort(label=label, in_cpr=in_cpr.sum(axis=0).tolist(), positives=positives)
+    everyone, ungraded = (
+        rows.sum(axis=0).tolist() for rows in (in_cpr, in_cpr[patients.ungraded()])
+    )
+    return Cohort(label=label, in_cpr=everyone, positives=positives, ungraded=ungraded)
 
 
-class Examiner:
-    """The test patients, and their true probabilities if they are simulated."""
+class Scorer:
+    """Scores models on the test patients, and on the truth if a `population` gave them."""
 
-    def __init__(self, patients: Patients, simulated: bool) -> None:
+    def __init__(self, patients: Patients, population: Population | None) -> None:
         self.patients, self.in_cpr = patients, patients.in_cpr()
-        self.truth = true_probabilities(patients) if simulated else None
+        self.truth = true_probabilities(patients, population) if population else None
         if self.truth and np.isnan(self.truth["survival"]).any():
             self.truth = None
         # The example is a test patient with good odds: by the truth, or else by the first model.
@@ -56,10 +60,11 @@ class Examiner:
     ) -> list[MinuteScore]:
         """`chances` is patients × `minutes`. Each minute is scored on those still in CPR."""
         happened = self.patients.has(outcome, "yes")
+        known = self.patients.weights(outcome) > 0
         return [
             score_minute(minute, column[rows], happened[rows], curves)
             for minute, column in zip(minutes, chances.T, strict=True)
-            if (rows := self.in_cpr[:, minute]).any()
+            if (rows := self.in_cpr[:, minute] & known).any()
         ]
 
     def _truth_errors(self, tacom: Tacom, chances: ByOutcome) -> dict[Outcome, TruthError]:
@@ -80,7 +85,7 @@ class Examiner:
 
 def score_minute(minute: int, chances: Floats, happened: Flags, curves: bool) -> MinuteScore:
     ranking, mean = Ranking.of(chances, happened), round(chances.mean(), _DIGITS)
-    if not ranking.defined:
+    if min(happened.sum(), np.sum(~happened)) < FEWEST_OUTCOMES:
         return MinuteScore(minute=minute, mean_prediction=mean)
     samples = ranking.resampled(np.random.default_rng(minute))
     true, false = ranking.curve() if curves else ([], [])
@@ -97,7 +102,7 @@ def score_minute(minute: int, chances: Floats, happened: Flags, curves: bool) ->
 def simulator_calibration(
     patients: Patients, training: Cohort, scores: dict[Outcome, Scores]
 ) -> list[Calibration]:
-    """Counts are scaled to the size of the published training set."""
+    """The simulator's figures beside the paper's, with counts scaled to its training set."""
     mix = [
         100 * patients.has("sex", "male").mean(),
         patients["age"].mean(),
@@ -136,8 +141,7 @@ def _well_placed(chances: ByOutcome) -> int:
 
 
 def _interval(value: Floats, samples: Floats) -> Interval:
-    value_, low, high = _rounded(np.append(value, np.percentile(samples, [2.5, 97.5])))
-    return Interval(value=value_, low=low, high=high)
+    return Interval.of(*_rounded(np.append(value, np.percentile(samples, [2.5, 97.5]))))
 
 
 def _rounded(values: Floats) -> list[float]:

@@ -1,5 +1,7 @@
 """What is said about one patient: the result of `assess`, and of `dsa ohca predict --json`."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from dsa_core.ohca.rules import Finding
@@ -7,8 +9,6 @@ from dsa_core.ohca.schema import Outcome
 from dsa_core.support.storage import Frozen
 
 CLOCK = "minutes of CPR in the emergency department"
-# The outcomes of a smaller group say little, and could point to a person.
-SMALLEST_GROUP = 10
 
 
 class Driver(Frozen):
@@ -20,16 +20,29 @@ class Driver(Frozen):
 
 
 class Peers(Frozen):
-    """Training patients with the same key entries who were still in CPR at the minute."""
+    """Patients like this one who were still in CPR: a real group, or training patients."""
 
+    minute: int
     matched_on: list[str]
-    # Both are None for a group of fewer than ten.
+    # Both are None for a group of fewer than ten. A real group has no count of good outcomes.
     patients: int | None
-    positives: dict[Outcome, int] | None
+    positives: dict[Outcome, int | None] | None
+    real_group: bool = False
+    simulated: bool = False
+    # Whether the count of survivors is exact.
+    exact: bool = True
+
+
+class Basis(Frozen):
+    """What a figure rests on."""
+
+    kind: Literal["groups", "registry", "assumed", "simulated"]
+    text: str
+    detail: str = ""
 
 
 class Assessment(Frozen):
-    """The curves are None for a patient whom the study excludes."""
+    """The curves are None for a patient who is `excluded`: by the study, or by age."""
 
     clock: str = CLOCK
     simulated: bool
@@ -42,8 +55,9 @@ class Assessment(Frozen):
     high: dict[Outcome, list[float]] | None = None
     reliable: dict[Outcome, list[bool]]
     registry_average: dict[Outcome, list[float | None]]
-    # The minute that `drivers` and `similar` speak of.
+    # The minute that `basis`, `drivers` and `similar` speak of.
     minute: int
+    basis: dict[Outcome, Basis] = Field(default_factory=dict)
     drivers: list[Driver] = Field(default_factory=list)
     similar: Peers | None = None
     rules: list[Finding]

@@ -1,15 +1,19 @@
-"""AUROC and AUPRC with bootstrap intervals, and their curves."""
+"""AUROC and AUPRC with bootstrap intervals, their curves, and measures of calibration."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from dsa_core.ohca.patients import Flags, Floats
 
 Counts = NDArray[np.int64]
 BOOTSTRAP_SAMPLES = 1000
+# With fewer patients of either outcome, resampling gives an interval that is far too narrow.
+FEWEST_OUTCOMES = 5
+_Z_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,40 @@ class Ranking:
         """True and false positives as the threshold falls, at no more than `most` points."""
         kept = np.unique(np.linspace(0, len(self.positives) - 1, most).round().astype(int))
         return np.cumsum(self.positives)[kept].tolist(), np.cumsum(self.negatives)[kept].tolist()
+
+
+def wilson(share: float, patients: float) -> tuple[float, float, float]:
+    """A share, and its 95% score interval (Wilson 1927).
+
+    >>> [round(edge, 4) for edge in wilson(4 / 776, 776)]
+    [0.0052, 0.002, 0.0132]
+    """
+    pull = _Z_95**2 / patients
+    reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4))
+    low, high = ((share + pull / 2 + side) / (1 + pull) for side in (-reach, reach))
+    return share, max(low, 0), min(high, 1)
+
+
+def calibration_slope(
+    chances: Floats, happened: Flags, weights: Floats
+) -> tuple[float, float, float] | None:
+    """The slope of a logistic regression on the log odds (Cox 1958), and its 95% interval.
+
+    None where there is none: if the predictions are all alike, or part the outcomes completely.
+    """
+    odds = logit(np.clip(chances, 1e-9, 1 - 1e-9))
+    positive, negative = odds[happened & (weights > 0)], odds[~happened & (weights > 0)]
+    if positive.min() >= negative.max() or positive.max() <= negative.min():
+        return None
+    x = np.column_stack([np.ones(len(odds)), odds - odds.mean()])
+    fitted = np.array([logit(np.average(happened, weights=weights)), 0])
+    for _ in range(50):
+        chance = expit(x @ fitted)
+        inverse = np.linalg.pinv((x.T * (weights * chance * (1 - chance))) @ x)
+        step = inverse @ (x.T @ (weights * (happened - chance)))
+        fitted += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-6:
+            break
+    sandwich = inverse @ ((x.T * (weights**2 * chance * (1 - chance))) @ x) @ inverse
+    reach = _Z_95 * np.sqrt(sandwich[1, 1])
+    return fitted[1], fitted[1] - reach, fitted[1] + reach

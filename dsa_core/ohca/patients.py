@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dsa_core.ohca.schema import CHOICES, MINUTES
+from dsa_core.ohca.schema import CHOICES, MINUTES, Outcome
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -55,6 +55,22 @@ class Patients:
         names = dict.fromkeys(name for group in groups for name in group.columns)
         columns = {name: np.concatenate([group[name] for group in groups]) for name in names}
         return cls(sum(map(len, groups)), columns)
+
+    def ungraded(self) -> Flags:
+        """Survivors whose neurological outcome is not recorded."""
+        return self.has("survival", "yes") & ~self.has("good_outcome", "yes", "no")
+
+    def weights(self, outcome: Outcome) -> Floats:
+        """What each patient counts for. For a good outcome, graded survivors stand in for the rest.
+
+        Leaving the ungraded out would keep all of the dead, and so lower the rate.
+        """
+        alive, ungraded = self.has("survival", "yes"), self.ungraded()
+        if outcome == "survival" or not ungraded.any():
+            return np.ones(self.count)
+        if not (graded := alive & ~ungraded).any():
+            return np.zeros(self.count)
+        return np.where(alive, graded * alive.sum() / graded.sum(), 1)
 
     def in_cpr(self) -> Flags:
         """The paper's time-adaptive cohorts: whose CPR lasted longer than each minute."""

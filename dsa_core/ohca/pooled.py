@@ -1,8 +1,8 @@
 """The model that all minutes share, and from which each minute's trees start.
 
-A regression gives survival, and a second one the chance that a survivor does well. On a half-filled
-form they fall short, since the average patient has worse odds than patients have on average. So
-trees learn, from patients masked at random, the way to the full form's answer.
+A regression gives survival, and a second one the chance that a survivor does well. With imputed
+entries both are too low, since a logistic curve at the mean is below its mean for rare outcomes.
+Trees learn the correction, from patients whose entries are masked at random.
 """
 
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
-from dsa_core.ohca.design import Filler, design
+from dsa_core.ohca.design import Imputer, design
 from dsa_core.ohca.encoding import Encoding, masked
 from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.regression import Regression, fit_regression
@@ -35,7 +35,7 @@ _HIDDEN_ENOUGH = (0.01, 0.1)
 @dataclass(frozen=True)
 class Pooled:
     encoding: Encoding
-    filler: Filler
+    imputer: Imputer
     survival: Regression
     good_if_alive: Regression
     gaps: dict[Outcome, lgb.Booster]
@@ -52,18 +52,29 @@ class Pooled:
         return curves
 
     def variance(self, patients: Patients) -> ByOutcome:
-        """The sampling variance of the regressions' log odds, by the delta method."""
-        x = self.filler.centred(design(patients, self.encoding)[0])
+        """The sampling variance of the regressions' log odds, by the delta method.
+
+        Blanks are imputed as for survivors, who contribute most to a half-filled form's chance.
+        """
+        x = self.imputer.centred(design(patients, self.encoding)[0], self.survival.effects)
         both = (self.survival, self.good_if_alive)
         alive, well = (expit(regression.log_odds(x)) for regression in both)
         of_alive, of_well = (regression.variance(x) for regression in both)
         of_log_good = (1 - alive) ** 2 * of_alive + (1 - well) ** 2 * of_well
         return {"survival": of_alive, "good_outcome": of_log_good / (1 - alive * well) ** 2}
 
+    def labels(self, patients: Patients) -> ByOutcome:
+        """Patients × minutes. An ungraded survivor counts by their chance of a good outcome."""
+        alive, good = (patients.has(o, "yes")[:, None] * np.ones(len(MINUTES)) for o in OUTCOMES)
+        if (rows := patients.ungraded()).any():
+            x = self.imputer.centred(design(patients.take(rows), self.encoding)[0])
+            good[rows] = expit(self.good_if_alive.log_odds(x))
+        return {"survival": alive, "good_outcome": good}
+
     def _regress(self, patients: Patients) -> tuple[ByOutcome, Floats, Floats]:
         """The regressions' curves, the trees' features, and the share of effects not entered."""
         columns, _ = design(patients, self.encoding)
-        x = self.filler.centred(columns)
+        x = self.imputer.centred(columns)
         alive = self.survival.log_odds(x)
         good = logit(expit(alive) * expit(self.good_if_alive.log_odds(x)))
         size = self.survival.effects**2 + self.good_if_alive.effects**2 + 1e-12
@@ -73,8 +84,11 @@ class Pooled:
         )
         return {"survival": alive, "good_outcome": good}, features, hidden
 
-    def _with_gaps(self, patients: Patients, rng: np.random.Generator) -> "Pooled":
-        """The label is the full form's probability, which is far less noisy than the outcome."""
+    def with_gaps(self, patients: Patients, rng: np.random.Generator) -> "Pooled":
+        """Add the trees that correct half-filled forms.
+
+        Their label is the full form's probability, which is far less noisy than the outcome.
+        """
         count = min(_MASKED_ROWS, _MASKS_EACH * len(patients))
         full = patients.take(np.resize(rng.permutation(len(patients)), count))
         answers, _, _ = self._regress(full)
@@ -95,13 +109,15 @@ class Pooled:
 
 
 def fit_pooled(patients: Patients, encoding: Encoding, rng: np.random.Generator) -> Pooled:
+    """Fit both regressions to patients' outcomes, and then the trees for half-filled forms."""
     columns, terms = design(patients, encoding)
-    filler = Filler.fit(columns)
-    x, in_cpr = filler.centred(columns), patients.in_cpr()
+    imputer = Imputer.fit(columns, rng)
+    x, in_cpr = imputer.centred(columns), patients.in_cpr()
     alive, good = (patients.has(outcome, "yes") for outcome in OUTCOMES)
     survival = fit_regression(x, terms, in_cpr, alive)
-    good_if_alive = fit_regression(x[alive], terms, in_cpr[alive], good[alive])
-    return Pooled(encoding, filler, survival, good_if_alive, gaps={})._with_gaps(patients, rng)
+    graded = alive & patients.has("good_outcome", "yes", "no")
+    good_if_alive = fit_regression(x[graded], terms, in_cpr[graded], good[graded])
+    return Pooled(encoding, imputer, survival, good_if_alive, gaps={}).with_gaps(patients, rng)
 
 
 def _at_knots(features: Floats) -> Floats:

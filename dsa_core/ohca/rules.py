@@ -1,6 +1,7 @@
 """Published stopping rules and ECPR criteria, as a reference. None of them is advice.
 
-A criterion is True, False, or None where the entries do not settle it.
+For each patient a criterion is 1 if it holds, 0 if not, and ½ where the entries do not settle it.
+So "and" is the minimum, and "not" is one minus.
 """
 
 from collections.abc import Callable
@@ -9,87 +10,88 @@ from typing import Literal
 
 import numpy as np
 
-from dsa_core.ohca.patients import Patients
+from dsa_core.ohca.patients import Flags, Floats, Patients
+from dsa_core.ohca.schema import ADULT
 from dsa_core.support.storage import Frozen
 
-Answer = bool | None
-Status = Literal["met", "not met", "cannot be judged"]
+Status = Literal["met", "not met", "cannot be judged", "does not apply"]
+MET, OPEN, NOT_MET, NOT_FOR_THEM = 1.0, 0.5, 0.0, -1.0
+_STATUS: dict[float, Status] = {
+    MET: "met",
+    OPEN: "cannot be judged",
+    NOT_MET: "not met",
+    NOT_FOR_THEM: "does not apply",
+}
 
 
-def _among(patient: Patients, name: str, true: tuple[str, ...], false: tuple[str, ...]) -> Answer:
-    return True if patient.has(name, *true)[0] else False if patient.has(name, *false)[0] else None
+def _judged(true: Flags, false: Flags) -> Floats:
+    """A criterion's value, from who is known to meet it and to fail it. Failing comes first."""
+    return np.select([false, true], [NOT_MET, MET], OPEN)
 
 
-def _is(patient: Patients, name: str, level: str) -> Answer:
-    return _among(patient, name, (level,), ("no" if level == "yes" else "yes",))
+def _is(p: Patients, name: str, level: str) -> Floats:
+    return _judged(p.has(name, level), p.has(name, "no" if level == "yes" else "yes"))
 
 
-def _both(*answers: Answer) -> Answer:
-    return False if False in answers else None if None in answers else True
+def _shockable(p: Patients) -> Floats:
+    name = "prehospital_rhythm"
+    return _judged(p.has(name, "shockable"), p.has(name, "pea", "asystole", "non_shockable"))
 
 
-def _not(answer: Answer) -> Answer:
-    return None if answer is None else not answer
-
-
-def _shockable(patient: Patients) -> Answer:
-    return _among(
-        patient, "prehospital_rhythm", ("shockable",), ("pea", "asystole", "non_shockable")
-    )
-
-
-def _asystole(name: str) -> Callable[[Patients], Answer]:
+def _asystole(name: str) -> Callable[[Patients], Floats]:
     """An AED's "non-shockable" may or may not be asystole."""
-    return lambda patient: _among(patient, name, ("asystole",), ("pea", "shockable"))
+    return lambda p: _judged(p.has(name, "asystole"), p.has(name, "pea", "shockable"))
 
 
-def _no_bystander_witness(patient: Patients) -> Answer:
+def _no_bystander_witness(p: Patients) -> Floats:
     """A witnessed arrest leaves this open, unless the crew is known not to have seen it."""
-    if _is(patient, "witnessed", "no"):
-        return True
-    by_bystander = _both(_is(patient, "witnessed", "yes"), _is(patient, "ems_witnessed", "no"))
-    return False if by_bystander else None
+    by_bystander = p.has("witnessed", "yes") & p.has("ems_witnessed", "no")
+    return _judged(p.has("witnessed", "no"), by_bystander)
 
 
-def _no_ems_witness(patient: Patients) -> Answer:
-    stated = _is(patient, "ems_witnessed", "no")
-    return True if stated is None and _is(patient, "witnessed", "no") else stated
+def _no_ems_witness(p: Patients) -> Floats:
+    unseen = p.has("ems_witnessed", "no") | p.has("witnessed", "no")
+    return _judged(unseen, p.has("ems_witnessed", "yes"))
 
 
-def _aged_18_to_75(patient: Patients) -> Answer:
-    age = patient["age"][0]
-    return None if np.isnan(age) else bool(18 <= age < 76)
+def _unwitnessed(p: Patients) -> Floats:
+    seen = p.has("witnessed", "yes") | p.has("ems_witnessed", "yes")
+    return _judged(p.has("witnessed", "no"), seen)
 
 
-def _short_transfer(patient: Patients) -> Answer:
+def _aged_18_to_75(p: Patients) -> Floats:
+    return _judged(~np.isnan(p["age"]), (p["age"] < ADULT) | (p["age"] >= 76))
+
+
+def _short_transfer(p: Patients) -> Floats:
     """The transfer is one part of the time from the call to the ED."""
-    return True if patient["minutes_to_ed"][0] < 30 else _is(patient, "transfer_under_30", "yes")
+    short = p.has("transfer_under_30", "yes") | (p["minutes_to_ed"] < 30)
+    return _judged(short, p.has("transfer_under_30", "no"))
 
 
-def _three_shocks(patient: Patients) -> Answer:
-    never = _both(_is(patient, "prehospital_shock", "no"), _is(patient, "ed_shock", "no"))
-    return False if never else _is(patient, "three_shocks", "yes")
+def _three_shocks(p: Patients) -> Floats:
+    never = p.has("prehospital_shock", "no") & p.has("ed_shock", "no")
+    restored = p.has("prehospital_rosc", "yes") | p.has("three_shocks", "no")
+    return _judged(p.has("three_shocks", "yes"), never | restored)
 
 
 @dataclass(frozen=True)
 class Criterion:
     text: str
-    holds: Callable[[Patients], Answer]
+    holds: Callable[[Patients], Floats]
 
 
 # The odds are for patients who arrive in CPR, so this holds unless the entries say otherwise.
 _NO_ROSC = Criterion(
-    "no return of circulation before arrival", lambda p: not p.has("prehospital_rosc", "yes")[0]
+    "no return of circulation before arrival",
+    lambda p: np.where(p.has("prehospital_rosc", "yes"), NOT_MET, MET),
 )
 _NO_EMS_WITNESS = Criterion("not witnessed by the crew", _no_ems_witness)
 _NO_BYSTANDER_WITNESS = Criterion("not witnessed by a bystander", _no_bystander_witness)
-_UNWITNESSED = Criterion(
-    "not witnessed",
-    lambda p: False if _is(p, "ems_witnessed", "yes") else _is(p, "witnessed", "no"),
-)
+_UNWITNESSED = Criterion("not witnessed", _unwitnessed)
 _NO_SHOCK = Criterion("no shock before hospital", lambda p: _is(p, "prehospital_shock", "no"))
 _NO_BYSTANDER_CPR = Criterion("no bystander CPR", lambda p: _is(p, "bystander_cpr", "no"))
-_NOT_SHOCKABLE = Criterion("first rhythm not shockable", lambda p: _not(_shockable(p)))
+_NOT_SHOCKABLE = Criterion("first rhythm not shockable", lambda p: 1 - _shockable(p))
 _FIELD_ASYSTOLE = Criterion("asystole before hospital", _asystole("prehospital_rhythm"))
 _ED_ASYSTOLE = Criterion("asystole in the ED", _asystole("ed_rhythm"))
 _LONG_CPR = Criterion("crew’s CPR over 20 min", lambda p: _is(p, "ems_cpr_over_20", "yes"))
@@ -101,6 +103,18 @@ class Rule:
     kind: Literal["stopping", "ecpr"]
     source: str
     criteria: tuple[Criterion, ...]
+
+    def outside(self, patients: Patients) -> dict[str, Flags]:
+        """Whom the rule was not made for, and why."""
+        found = {"after trauma": patients.has("cause", "trauma")}
+        if self.kind == "ecpr":
+            return found | {"after poisoning": patients.has("cause", "poisoning")}
+        return found | {"to children": patients["age"] < ADULT}
+
+    def judge(self, patients: Patients) -> Floats:
+        """A rule is met when all of its criteria are, and not met as soon as one is not."""
+        verdict = np.min([criterion.holds(patients) for criterion in self.criteria], axis=0)
+        return np.where(np.any([*self.outside(patients).values()], axis=0), NOT_FOR_THEM, verdict)
 
 
 _KOCARC = "KoCARC, synapse.koreamed.org/articles/1121879"
@@ -141,8 +155,8 @@ RULES = (
     Rule(
         "ARREST trial (ECPR)",
         "ecpr",
-        "Yannopoulos et al., Lancet 2020; design in Am Heart J 2020;229:29. The trial’s exclusions "
-        "are not checked here",
+        "Yannopoulos et al., Lancet 2020; design in Am Heart J 2020;229:29. The trial’s other "
+        "exclusions are not checked here",
         (
             Criterion("age 18 to 75", _aged_18_to_75),
             Criterion("first rhythm VF or pulseless VT", _shockable),
@@ -152,7 +166,6 @@ RULES = (
         ),
     ),
 )
-_STATUS: dict[Answer, Status] = {True: "met", False: "not met", None: "cannot be judged"}
 
 
 class Finding(Frozen):
@@ -161,20 +174,28 @@ class Finding(Frozen):
     status: Status
     criteria: dict[str, Status]
     source: str
+    # Why the rule does not apply.
+    reason: str = ""
 
 
 def check_rules(patient: Patients) -> list[Finding]:
-    """A rule is met when all of its criteria are, and not met as soon as one is not."""
+    """What each published rule makes of one patient.
+
+    Args:
+        patient: From `patient_from`.
+    """
     findings = []
     for rule in RULES:
-        answers = {criterion.text: criterion.holds(patient) for criterion in rule.criteria}
+        outside = " or ".join(why for why, who in rule.outside(patient).items() if who[0])
+        criteria = {each.text: _STATUS[each.holds(patient)[0]] for each in rule.criteria}
         findings.append(
             Finding(
                 rule=rule.name,
                 kind=rule.kind,
-                status=_STATUS[_both(*answers.values())],
-                criteria={text: _STATUS[answer] for text, answer in answers.items()},
+                status=_STATUS[rule.judge(patient)[0]],
+                criteria={} if outside else criteria,
                 source=rule.source,
+                reason=f"It does not apply {outside}." if outside else "",
             )
         )
     return findings

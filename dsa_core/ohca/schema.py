@@ -21,6 +21,9 @@ OUTCOMES: dict[Outcome, str] = {
 SHORT_OUTCOMES: dict[Outcome, str] = {"survival": "Survival", "good_outcome": "Good outcome"}
 CURVE_COLUMNS = [f"{outcome}_{minute}" for outcome in OUTCOMES for minute in MINUTES]
 UNKNOWN = "unknown"
+ADULT = 18
+# The outcomes of a smaller group say little, and could point to a person.
+SMALLEST_GROUP = 10
 
 
 def plain_key(text: object) -> str:
@@ -32,6 +35,15 @@ def plain_key(text: object) -> str:
     text = unicodedata.normalize("NFKC", str(text)).strip().casefold()
     # A sign and a decimal point count, and so does a cell of nothing but punctuation.
     return re.sub(r"(?!^-\d|\.\d)[\W_]", "", text) or text
+
+
+def in_sentence(label: str) -> str:
+    """A label as it stands inside a sentence.
+
+    >>> in_sentence("No CPR in the ED")
+    'no CPR in the ED'
+    """
+    return label[0].lower() + label[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +72,8 @@ class Choice:
     label: str
     known: spelt.Levels
     aliases: tuple[str, ...] = ()
+    # Valid codes that do not settle this field.
+    unsettled: str = ""
 
     @cached_property
     def levels(self) -> tuple[str, ...]:
@@ -71,7 +85,9 @@ class Choice:
         spellings = [f"{level}|{label}|{more}" for level, (label, more) in self.known.items()]
         codes = {
             plain_key(spelling): float(code)
-            for code, group in enumerate([*spellings, f"{UNKNOWN}|{spelt.UNKNOWN}"])
+            for code, group in enumerate(
+                [*spellings, f"{UNKNOWN}|{spelt.UNKNOWN}|{self.unsettled}"]
+            )
             for spelling in group.split("|")
         }
         return codes | {plain_key(spelling): np.nan for spelling in spelt.EMPTY.split("|")}
@@ -97,7 +113,7 @@ def _yes_no(name: str, label: str, *aliases: str) -> Choice:
     return Choice(name, label, spelt.yes_no(), aliases)
 
 
-AGE = Number("age", "Age", "years", 120, (30, 40, 50, 60, 70, 80, 90), ("age_years",))
+AGE = Number("age", "Age", "years", 120, (30, 40, 50, 60, 70, 80, 90), ("age_years", "ePatient.15"))
 MINUTES_TO_ED = Number(
     "minutes_to_ed", "Ambulance call to ED", "min", 720, (10, 15, 20, 25, 30, 40, 60)
 )
@@ -108,15 +124,28 @@ KEY_PREDICTORS: tuple[Field, ...] = (
         spelt.RHYTHM,
         ("first_monitored_rhythm", "eArrest.11"),
     ),
-    Choice("ed_rhythm", "First rhythm in the ED", spelt.RHYTHM, ("eArrest.17",)),
+    Choice(
+        "ed_rhythm", "First rhythm in the ED", spelt.RHYTHM, ("eArrest.17",), spelt.NO_ARREST_RHYTHM
+    ),
     Choice("witnessed", "Witnessed", spelt.WITNESSED, ("arrest_witness_status", "eArrest.04")),
     AGE,
     MINUTES_TO_ED,
 )
 CIRCUMSTANCES: tuple[Field, ...] = (
-    Choice("prehospital_shock", "Shock before hospital", spelt.SHOCK),
-    Choice("bystander_cpr", "Bystander CPR", spelt.BYSTANDER_CPR, ("initiated_cpr", "eArrest.20")),
-    Choice("sex", "Sex", spelt.SEX, ("gender", "ePatient.13")),
+    Choice(
+        "prehospital_shock",
+        "Shock before hospital",
+        spelt.SHOCK,
+        ("eArrest.07",),
+        spelt.NO_BYSTANDER_SHOCK,
+    ),
+    Choice(
+        "bystander_cpr",
+        "Bystander CPR",
+        spelt.BYSTANDER_CPR,
+        ("initiated_cpr", "eArrest.20", "eArrest.05"),
+    ),
+    Choice("sex", "Sex", spelt.SEX, ("ePatient.25", "gender", "ePatient.13"), spelt.OTHER_SEX),
     Choice("place", "Place", spelt.PLACE, ("location_type",)),
     Choice("cause", "Cause", spelt.CAUSE, ("presumed_cardiac_arrest_etiology", "eArrest.02")),
     Choice("prehospital_cpr", "Any CPR before hospital", spelt.PREHOSPITAL_CPR, ("eArrest.03",)),
@@ -144,7 +173,9 @@ ROSC = Choice(
 )
 # No model sees these. The published rules ask for them.
 RULE_FIELDS: tuple[Field, ...] = (
-    Choice("ems_witnessed", "Witnessed by the crew", spelt.EMS_WITNESSED, ("eArrest.01",)),
+    Choice(
+        "ems_witnessed", "Witnessed by the crew", spelt.EMS_WITNESSED, ("eArrest.01",), "3001001"
+    ),
     _yes_no("ems_cpr_over_20", "Crew’s CPR over 20 min"),
     _yes_no("three_shocks", "Three shocks without effect"),
     _yes_no("transfer_under_30", "Transfer under 30 min"),
@@ -161,10 +192,10 @@ COURSE: tuple[Field, ...] = (
 CPC = Choice(
     "cpc", "Cerebral Performance Category", spelt.CPC, ("neurological_outcome", "eArrest.13")
 )
-AGE_UNIT = Choice("age_unit", "Unit of age", spelt.AGE_UNIT, ("age_modifier",))
-ED_CPR = _yes_no("ed_cpr", "CPR in the ED")
+AGE_UNIT = Choice("age_unit", "Unit of age", spelt.AGE_UNIT, ("age_modifier", "ePatient.16"))
+ED_CPR = Choice("ed_cpr", "CPR in the ED", spelt.ED_CPR, ("eArrest.18",), spelt.HANDED_ON)
 SIMULATED = _yes_no("simulated", "Simulated")
-REGISTRY_FIELDS = (*PREDICTORS, ROSC, *COURSE, CPC, AGE_UNIT, ED_CPR, SIMULATED)
+REGISTRY_FIELDS = (*PATIENT_FIELDS, *COURSE, CPC, AGE_UNIT, ED_CPR, SIMULATED)
 
-FIELDS: dict[str, Field] = {field.name: field for field in (*PATIENT_FIELDS, *REGISTRY_FIELDS)}
+FIELDS: dict[str, Field] = {field.name: field for field in REGISTRY_FIELDS}
 CHOICES = {name: field for name, field in FIELDS.items() if isinstance(field, Choice)}

@@ -19,27 +19,27 @@ _JUDGED_MINUTES = (0, 20)
 
 
 def search(patients: Patients, settings: Settings, progress: Progress) -> dict[Outcome, Search]:
-    """Outcomes that the validation patients cannot judge keep the default shape."""
+    """Choose each outcome's tree shape. Without validation outcomes, it keeps the default."""
     found = dict.fromkeys(OUTCOMES, Search())
     if not settings.search:
         return found
     progress("Searching: preparing the validation split", None)
     split = Split.by_year(patients, settings.seed + 1)
-    learner, later = Learner(split.earlier, settings), split.later
+    learner, later = Learner.of_registry(split.earlier, settings), split.later
     features, start = learner.encoding.encode(later), learner.base.starts(later)
-    in_cpr = later.in_cpr()
+    in_cpr = {o: later.in_cpr() & (later.weights(o) > 0)[:, None] for o in OUTCOMES}
 
     def auroc(outcome: Outcome, shape: TreeShape, minutes: list[int]) -> float:
         areas = []
         for minute in minutes:
-            rows, trees = in_cpr[:, minute], learner.minute_model(outcome, minute, shape)
+            rows, trees = in_cpr[outcome][:, minute], learner.minute_model(outcome, minute, shape)
             scores = start[outcome][rows, minute] + log_odds(trees, features[rows])
             areas.append(Ranking.of(scores, later.has(outcome, "yes")[rows]).auroc())
         return round(float(np.mean(areas)), 4)
 
     for outcome, label in OUTCOMES.items():
-        happened = later.has(outcome, "yes")
-        minutes = [m for m in _JUDGED_MINUTES if len(set(happened[in_cpr[:, m]])) == 2]
+        happened, judged = later.has(outcome, "yes"), in_cpr[outcome]
+        minutes = [m for m in _JUDGED_MINUTES if len(set(happened[judged[:, m]])) == 2]
         if minutes:
             judge = partial(auroc, outcome, minutes=minutes)
             shape, aurocs = one_at_a_time(judge, f"Searching: {label.lower()}", progress)

@@ -19,7 +19,7 @@ MATCHED_ON = ("prehospital_rhythm", "ed_rhythm", "witnessed", *_EDGES)
 class Similar:
     groups: NDArray[np.int8]
     # Groups × (in CPR, then each outcome) × minutes.
-    counts: NDArray[np.int32]
+    counts: NDArray[np.integer]
 
     @classmethod
     def fit(cls, patients: Patients) -> Self:
@@ -29,7 +29,7 @@ class Similar:
         )
         counts = np.zeros((len(groups), kinds.shape[1], len(MINUTES)), np.int32)
         np.add.at(counts, member, (kinds[:, :, None] & patients.in_cpr()[:, None]).astype(np.int32))
-        return cls(groups, counts)
+        return cls(groups, counts.astype(np.min_scalar_type(counts.max())))
 
     def matching(self, patient: Patients) -> tuple[NDArray[np.int64], list[str]]:
         """The counts of those who share the patient's key entries, and which fields those are."""
@@ -40,7 +40,8 @@ class Similar:
 
 
 def band_of(name: str, value: float) -> str | None:
-    """
+    """The name of the band that a number falls in, or None for a field without bands.
+
     >>> band_of("age", 60), band_of("age", 44), band_of("age", 80), band_of("sex", 0)
     ('60 to 69', 'under 45', '80 or more', None)
     """

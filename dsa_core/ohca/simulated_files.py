@@ -21,6 +21,16 @@ def write_simulation(
     truth: Path | None = None,
     overwrite: bool = False,
 ) -> None:
+    """Write a simulated registry.
+
+    Args:
+        path: A .csv or .parquet file.
+        count: How many records.
+        seed: The same seed gives the same records.
+        excluded: The share of them that the paper would exclude.
+        truth: A second file, for each patient's true probabilities.
+        overwrite: Whether existing files may be replaced.
+    """
     check_table_path(path, overwrite)
     if truth:
         check_table_path(truth, overwrite)

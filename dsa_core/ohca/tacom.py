@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
+from dsa_core.ohca.adaptation import Adaptation
+from dsa_core.ohca.card import last_minute
 from dsa_core.ohca.encoding import Encoding, masked, without_unknown_histories
-from dsa_core.ohca.patients import Patients
+from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.pooled import ByOutcome, Pooled, fit_pooled
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.settings import Settings, TreeShape
@@ -29,6 +32,9 @@ class Tacom:
     trees: Mapping[tuple[Outcome, int], lgb.Booster]
     # If so, the trees stand alone, and the pooled model only sizes the band.
     independent: bool
+    # The last minute that had patients to learn from. Its model answers for the later ones too.
+    last_minute: int
+    adaptation: Adaptation | None = None
 
     @property
     def encoding(self) -> Encoding:
@@ -43,57 +49,97 @@ class Tacom:
     def predict(
         self, patients: Patients, minutes: Sequence[int] = range(len(MINUTES))
     ) -> ByOutcome:
-        """The chance of each outcome if still in CPR, patients × `minutes`."""
+        """The chance of each outcome if still in CPR, patients × `minutes`.
+
+        Args:
+            patients: Any entry may be missing.
+            minutes: Of CPR in the emergency department, from 0 to 60.
+        """
+        learned = np.minimum(minutes, self.last_minute)
         features, start = self.encoding.encode(patients), self.starts(patients)
         chances = {}
         for outcome in OUTCOMES:
-            added = [log_odds(self.trees[outcome, minute], features) for minute in minutes]
-            chances[outcome] = expit(start[outcome][:, minutes] + np.column_stack(added))
-        np.minimum(chances["good_outcome"], chances["survival"], out=chances["good_outcome"])
-        return chances
+            added = [log_odds(self.trees[outcome, minute], features) for minute in learned]
+            total = start[outcome][:, learned] + np.column_stack(added)
+            chances[outcome] = expit(self._adapted(outcome, total, learned))
+        return capped(chances)
 
     def band(self, patients: Patients, chances: ByOutcome) -> tuple[ByOutcome, ByOutcome]:
         """A 95% band around `predict`'s whole curves.
 
-        It covers the pooled regression's sampling error, and all that the minute's trees add.
+        It covers the pooled regression's sampling error, all that the minute's trees add, and the
+        sampling error of an adaptation.
         """
         pooled, variance = self.pooled.log_odds(patients), self.pooled.variance(patients)
+        learned = np.minimum(MINUTES, self.last_minute)
         low, high = {}, {}
         for outcome in OUTCOMES:
             middle = logit(np.clip(chances[outcome], _TINY, 1 - _TINY))
-            reach = _Z_95 * np.sqrt(variance[outcome]) + np.abs(middle - pooled[outcome])
+            start, spread = pooled[outcome][:, learned], variance[outcome][:, learned]
+            if self.adaptation:
+                spread = self.adaptation.shifts[outcome].variance(start, spread, learned)
+            reach = _Z_95 * np.sqrt(spread) + np.abs(
+                middle - self._adapted(outcome, start, learned)
+            )
             low[outcome] = np.minimum(expit(middle - reach), chances[outcome])
             high[outcome] = np.maximum(expit(middle + reach), chances[outcome])
-        for edge in (low, high):
-            np.minimum(edge["good_outcome"], edge["survival"], out=edge["good_outcome"])
-        return low, high
+        return capped(low), capped(high)
+
+    def _adapted(self, outcome: Outcome, odds: Floats, minutes: np.ndarray) -> Floats:
+        return self.adaptation.shifts[outcome](odds, minutes) if self.adaptation else odds
+
+
+def capped(chances: ByOutcome) -> ByOutcome:
+    """Cap the chance of a good outcome at that of survival, which it implies."""
+    return chances | {"good_outcome": np.minimum(chances["good_outcome"], chances["survival"])}
 
 
 class Learner:
     """Training patients, prepared once for any number of minute models."""
 
-    def __init__(self, patients: Patients, settings: Settings) -> None:
-        rng = np.random.default_rng(settings.seed)
-        if not settings.all_predictors:
-            patients = without_unknown_histories(patients, rng)
-        self.patients = patients
-        self.encoding = Encoding.fit(patients, settings.predictors)
-        self.base = Tacom(fit_pooled(patients, self.encoding, rng), {}, settings.independent)
-        # Each patient is shown twice, on a full and on a half-filled form. A blank one is last.
+    def __init__(
+        self,
+        patients: Patients,
+        labels: ByOutcome,
+        pooled: Pooled,
+        independent: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        """Encode the patients, each on a full and on a half-filled form.
+
+        Args:
+            patients: The training patients.
+            labels: Patients × minutes: their outcomes, or the probabilities to distil.
+            pooled: The model that each minute's trees start from.
+            independent: Whether the trees start from the average instead, as in the paper.
+            rng: Chooses the entries to blank.
+        """
+        self.patients, self.encoding, self._labels = patients, pooled.encoding, labels
+        last = last_minute(patients.in_cpr().sum(axis=0).tolist())
+        self.base = Tacom(pooled, {}, independent, last)
+        # The last row is a blank form.
         shown = Patients.joined(
             [patients, masked(patients, self.encoding.predictors, rng), Patients(1, {})]
         )
         self._features = self.encoding.encode(shown)
         self._starts = self.base.starts(shown)
         self._in_cpr = shown.in_cpr()
-        self._labels = {outcome: shown.has(outcome, "yes") for outcome in OUTCOMES}
+
+    @classmethod
+    def of_registry(cls, patients: Patients, settings: Settings) -> Self:
+        """Fit the pooled model to the patients' outcomes, ready for the minute models."""
+        rng = np.random.default_rng(settings.seed)
+        if not settings.all_predictors:
+            patients = without_unknown_histories(patients, rng)
+        pooled = fit_pooled(patients, Encoding.fit(patients, settings.predictors), rng)
+        return cls(patients, pooled.labels(patients), pooled, settings.independent, rng)
 
     def minute_model(self, outcome: Outcome, minute: int, shape: TreeShape) -> lgb.Booster:
         """Learn from the patients whose CPR lasted longer than `minute`."""
-        # Past the registry's longest CPR, the last minute that has patients stands in.
-        minute = min(minute, int(np.flatnonzero(self._in_cpr.any(axis=0))[-1]))
+        minute = min(minute, self.base.last_minute)
         rows = np.flatnonzero(self._in_cpr[:, minute])
-        labels, weights = self._labels[outcome][rows].astype(float), np.full(len(rows), 0.5)
+        labels = self._labels[outcome][rows % len(self.patients), minute]
+        weights = np.full(len(rows), 0.5)
         if self.base.independent:
             examples = Dataset(self.encoding.features, self._features[rows], labels, weights)
             return grow(examples, shape.model_dump())

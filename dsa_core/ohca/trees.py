@@ -1,5 +1,6 @@
 """Growing LightGBM models, many at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -28,6 +29,10 @@ _ALWAYS = {
     "verbose": -1,
 }
 _ROUNDS = 100
+# Lines that LightGBM does not need to predict. They count the patients in each leaf.
+_TRAINING_RECORDS = re.compile(
+    r"^(tree_sizes|split_gain|(leaf|internal)_(count|weight)|internal_value)=.*\n", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,13 @@ def grow(examples: Dataset, settings: Mapping[str, float]) -> lgb.Booster:
     return lgb.Booster(model_str=booster.model_to_string())
 
 
+def as_text(booster: lgb.Booster) -> str:
+    """LightGBM's text format, without its counts of patients and its ranges of their values."""
+    text = _TRAINING_RECORDS.sub("", booster.model_to_string())
+    ranges = " ".join(["none"] * booster.num_feature())
+    return re.sub(r"(?m)^feature_infos=.*", f"feature_infos={ranges}", text)
+
+
 def log_odds(booster: lgb.Booster, features: np.ndarray) -> Floats:
     return np.asarray(booster.predict(features, raw_score=True, num_threads=1))
 
@@ -66,7 +78,7 @@ def log_odds(booster: lgb.Booster, features: np.ndarray) -> Floats:
 def in_parallel(
     work: Callable[[Job], Result], jobs: Sequence[Job], doing: str, progress: Progress
 ) -> dict[Job, Result]:
-    """Threads suffice, since LightGBM releases the interpreter, and they share the registry."""
+    """Run `work` on each job, in threads: LightGBM releases the GIL, and they share the data."""
     progress(doing, 0)
     parallel = Parallel(n_jobs=-1, prefer="threads", return_as="generator")
     finished: Iterable[Result] = parallel(delayed(work)(job) for job in jobs)

@@ -1,7 +1,5 @@
 import json
 import shutil
-import socket
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 import pytest
@@ -39,10 +37,7 @@ class Form:
         self.option(field, option).click()
 
     def leave_and_return(self, meanwhile=lambda: None):
-        link = self.page.locator("a[href$='/cardiac_arrest_models']")
-        if not link.count():
-            self.page.get_by_test_id("stTopNavSection").filter(has_text="arrest").last.click()
-        link.last.click()
+        self.page.get_by_role("link", name="Cardiac arrest models").click()
         self.page.locator(".arrest_models .card").first.wait_for()
         meanwhile()
         self.page.go_back()
@@ -72,16 +67,19 @@ def test_the_form_gives_the_figures_of_the_command(form, page, dsa, tmp_path):
         for outcome in REGIONS:
             curves = (found[outcome], found["low"][outcome], found["high"][outcome])
             chance, low, high = (round(1000 * curve[minute]) for curve in curves)
-            expect(form.figure("frequency", outcome)).to_have_text(f"{chance} in 1,000")
+            expect(form.figure("frequency", outcome)).to_have_text(
+                f"{chance or 'under 1'} in 1,000"
+            )
             expect(form.figure("band", outcome)).to_have_text(f"{low} to {high}")
             expect(form.figure("flag", outcome)).to_be_visible(
                 visible=not found["reliable"][outcome][minute]
             )
-    expect(form.odds).to_contain_text(f"{found['similar']['patients']} similar simulated patients")
+    expect(form.odds).to_contain_text(f"real group: of {found['similar']['patients']:,} patients")
+    expect(form.figure("basis")).to_contain_text("inferred), not validated on individual patients")
+    expect(form.figure("basis")).to_contain_text("Assumed: the effect of sex")
     expect(page.locator(".drivers li").first).to_contain_text(found["drivers"][0]["entry"])
     for text in (
-        "simulated patients",
-        "31 to 60 are extrapolated",
+        "Korea, 2013 to 2017",
         "when teams stopped",
         "pregnancy",
     ):
@@ -110,16 +108,25 @@ def test_exclusions_contradictions_and_bad_numbers(form, page):
     form.tap("Cause", "Trauma")
     expect(form.odds.get_by_role("alert")).to_contain_text("no odds")
     expect(form.figure()).to_be_hidden()
+    form.press("Pin to compare")
     form.tap("Cause", "Cardiac")
+    expect(form.odds).to_contain_text("Cause: Trauma. Trauma: such patients were left out")
+    form.press("Unpin")
     page.get_by_label("Age in years").fill("<b>540")
     expect(form.odds.get_by_role("alert")).to_contain_text("'<b>540' is not a number from 0 to 120")
-    form.tap("Age", "50")
+    form.press("Pin to compare")
+    page.get_by_label("Age in years").fill("54,5")
+    expect(form.figure()).to_be_visible()
+    expect(form.odds).to_contain_text("No curve: Age '<b>540'")
     form.tap("Bystander CPR", "Yes")
     form.tap("Any CPR before hospital", "No")
     expect(form.odds).to_contain_text("contradict each other")
     form.tap("Witnessed", "No")
     form.tap("First rhythm before hospital", "Asystole")
     expect(page.locator("[data-status=met] summary")).to_have_text(["Gotomet", "KoCARC model 1met"])
+    page.get_by_label("Age in years").fill("6")
+    expect(form.odds.get_by_role("alert")).to_contain_text("knows ages 18 to")
+    expect(page.locator("[data-status='does not apply']")).to_have_count(7)
 
 
 def test_only_the_buttons_change_the_clock_and_it_outlasts_the_page(page, app):
@@ -193,8 +200,7 @@ def test_the_patient_and_the_model_outlast_a_restart_and_nothing_stale_is_lit(pa
     form.option("Age", "80").dispatch_event("click")
     for part in (".outcomes", ".context"):
         expect(page.locator(part)).to_have_css("opacity", "0.3")
-    same_port = socket.create_server(("127.0.0.1", urlsplit(address).port))
-    with patch("socket.create_server", return_value=same_port), running_app():
+    with running_app(port=urlsplit(address).port):
         expect(form.figure()).to_have_text(old)
         expect(page.locator(".outcomes")).to_have_css("opacity", "1")
         expect(page.get_by_label("Model").first).to_have_value("ohca-paper")
@@ -219,8 +225,12 @@ def test_the_models_page_shows_the_stored_statistics(page, app):
     folder = MODELS.find("ohca")
     area = read_evaluation(folder, read_card(folder)).model["good_outcome"].at(20).auroc
     page.goto(f"{app}/cardiac_arrest_models")
-    page.get_by_role("button", name="Good neurological outcome").click()
     page.get_by_role("slider").fill("20")
+    expect(page.get_by_role("region", name="Real groups at minute 20")).to_contain_text(
+        "116 of 1,437"
+    )
+    page.get_by_role("button", name="Performance").click()
+    page.get_by_role("button", name="Good neurological outcome").click()
     expect(page.get_by_role("region", name="ROC curve at minute 20")).to_contain_text(
         f"{area.value:.3f}"
     )

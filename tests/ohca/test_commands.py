@@ -8,6 +8,7 @@ from tests.ohca.conftest import SAMPLES
 TABLE = (SAMPLES / "patients.csv", "--columns", SAMPLES / "column-map.json")
 
 
+@pytest.mark.slow
 def test_simulate_train_and_predict(dsa, tmp_path):
     registry, model = tmp_path / "registry.csv", tmp_path / "model"
     dsa("simulate", "ohca", "--stays", 1500, "--seed", 1, "--excluded", 0.1, "--out", registry)
@@ -27,7 +28,7 @@ def test_a_patient_is_read_out_in_frequencies(dsa, shipped):
     chance = assess(shipped, read_cases(path).patients).survival[12]
     printed = dsa("ohca", "predict", path, "--minute", 12).stdout
     assert f"12 {round(1000 * chance)} in 1,000" in " ".join(printed.split())
-    assert "simulated patients" in printed
+    assert "not validated on individual patients" in printed
 
 
 def test_a_table_gets_the_figures_of_its_patients(dsa, shipped, tmp_path):
@@ -47,8 +48,23 @@ def test_a_table_gets_the_figures_of_its_patients(dsa, shipped, tmp_path):
 
 def test_show_prints_the_card(dsa):
     printed = dsa("ohca", "show", "--baseline").stdout
-    for text in ("not validation", "Random forest", "SMD", "39,602"):
+    for text in ("not validation", "Random forest", "SMD", "39,602", "Held out from the fit"):
         assert text in printed
+
+
+@pytest.mark.slow
+def test_a_small_registry_is_judged_and_calibrated_to(dsa, tmp_path):
+    registry, model = tmp_path / "small.csv", tmp_path / "model"
+    pd.read_csv(SAMPLES / "registry.csv").head(400).drop(columns="year").to_csv(
+        registry, index=False
+    )
+    found = dsa.json("ohca", "evaluate", "ohca", registry)
+    assert found["minutes"][0]["patients"] == found["flow"][-1]["patients"]
+    assert found["rules"][0].keys() >= {"name", "met", "survivors"}
+    assert "cross-fitted" in dsa("ohca", "calibrate", "ohca", registry, "--out", model).stdout
+    printed = dsa("ohca", "evaluate", model, registry).stdout
+    for text in ("Utstein", "SOS-KANTO", "Calibrated to about 370 simulated patients"):
+        assert text in " ".join(printed.split())
 
 
 def test_a_bad_patient_file_gets_one_line(dsa, tmp_path):

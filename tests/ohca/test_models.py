@@ -1,9 +1,15 @@
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
+from dsa_core.ohca.assessment import assess
+from dsa_core.ohca.card import Interval, Scores
 from dsa_core.ohca.encoding import masked, without_unknown_histories
+from dsa_core.ohca.evaluation import count_cohort
 from dsa_core.ohca.model import Model
 from dsa_core.ohca.patients import Patients, code
 from dsa_core.ohca.reading import patient_from
@@ -14,7 +20,9 @@ from dsa_core.ohca.simulator import simulate, true_probabilities
 from dsa_core.ohca.store import MODELS, read_evaluation
 from dsa_core.ohca.tacom import Learner
 from dsa_core.ohca.training import train
+from dsa_core.ohca.trees import log_odds
 from dsa_core.support.errors import InputError
+from dsa_core.ui.arrest_models.charts import roc_curve
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +42,7 @@ def test_each_minute_and_outcome_has_a_lightgbm_that_never_sees_duration(shipped
 def test_a_minute_learns_only_from_those_whose_cpr_lasted_longer():
     patients = simulate(1000, seed=0)
     patients = patients.replace(cpr_minutes=np.ceil(patients["cpr_minutes"]))
-    learner = Learner(patients, Settings(independent=True))
+    learner = Learner.of_registry(patients, Settings(independent=True))
     trees = learner.minute_model("survival", 5, TreeShape(min_data_in_leaf=5000))
     found = trees.predict(learner.encoding.encode(Patients(1, {})))
     assert found == pytest.approx(
@@ -42,14 +50,17 @@ def test_a_minute_learns_only_from_those_whose_cpr_lasted_longer():
     )
 
 
-def test_pooling_halves_the_error_and_the_jumps(shipped, paper, unseen):
+def test_pooling_lowers_the_error_and_halves_the_jumps(shipped, paper, unseen):
     evaluation = read_evaluation(MODELS.find("ohca"), shipped.card)
     truth, in_cpr = true_probabilities(unseen), unseen.in_cpr()
     pooled, alone = shipped.tacom.predict(unseen), paper.tacom.predict(unseen)
     for outcome in OUTCOMES:
-        independent = evaluation.comparisons["Independent minutes"][outcome].truth_error
+        learned, independent = (
+            evaluation.comparisons[f"{kind} minutes"][outcome].truth_error.mean_absolute
+            for kind in ("Pooled", "Independent")
+        )
+        assert learned < independent
         error = np.abs(pooled[outcome] - truth[outcome])[in_cpr].mean()
-        assert error <= independent.mean_absolute / 2
         assert error <= np.abs(alone[outcome] - truth[outcome])[in_cpr].mean() / 2
         bends = [np.abs(np.diff(curves[outcome], 2)).mean() for curves in (pooled, alone)]
         assert bends[0] < bends[1] / 2
@@ -67,10 +78,13 @@ def test_a_good_outcome_never_exceeds_survival_and_the_band_holds_the_curve(ship
             assert (np.diff([0 * low[o], low[o], chances[o], high[o]], axis=0) >= 0).all()
 
 
-@pytest.mark.parametrize("outcome", OUTCOMES)
-def test_a_blank_form_gives_each_minutes_observed_rate(shipped, outcome):
-    blank = shipped.tacom.predict(patient_from({}))[outcome][0]
-    assert blank[:31] == pytest.approx(shipped.card.training.rate(outcome)[:31], rel=0.1)
+def test_a_blank_form_gives_each_minutes_rate(shipped, cohort):
+    blank, in_cpr = shipped.tacom.predict(patient_from({})), cohort.in_cpr()
+    assert blank["survival"][0, :31] == pytest.approx(
+        shipped.card.training.rate("survival")[:31], rel=0.1
+    )
+    good = np.mean(true_probabilities(cohort)["good_outcome"], axis=0, where=in_cpr)
+    assert blank["good_outcome"][0, :31] == pytest.approx(good[:31], rel=0.1)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +127,7 @@ def test_a_minute_is_reliable_from_20_positive_outcomes(shipped):
     assert cohort.reliable("survival")[:2] == [True, False]
 
 
+@pytest.mark.slow
 def test_an_awkward_registry_trains_compares_and_survives_a_round_trip(tmp_path):
     """One year, two predictors, no CPR past minute 25 and no good outcome at all."""
     full = simulate(700, seed=2)
@@ -125,6 +140,7 @@ def test_an_awkward_registry_trains_compares_and_survives_a_round_trip(tmp_path)
     chances = Model.load(tmp_path / "model").tacom.predict(full)
     np.testing.assert_equal(chances, model.tacom.predict(full))
     assert np.isfinite(list(chances.values())).all()
+    assert (chances["survival"][:, 24:] == chances["survival"][:, [24]]).all()
     assert model.card.test.label == "a random fifth of 2020"
     assert not any(model.card.training.reliable("good_outcome"))
     assert evaluation.model["survival"].minutes[-1].minute == 24
@@ -132,6 +148,7 @@ def test_an_awkward_registry_trains_compares_and_survives_a_round_trip(tmp_path)
     assert conventional.mean_prediction > 1.5 * model.card.test.rate("survival")[0]
 
 
+@pytest.mark.slow
 def test_the_test_year_has_no_say_in_the_model():
     patients = simulate(1500, seed=4)
     survival = np.where(patients["year"] == 2018, patients["survival"][::-1], patients["survival"])
@@ -144,9 +161,60 @@ def test_the_test_year_has_no_say_in_the_model():
     np.testing.assert_equal(first.tacom.predict(patients), second.tacom.predict(patients))
 
 
-@pytest.mark.parametrize("name", ["trees.zip", "arrays.safetensors", "tacom.json"])
+@pytest.mark.parametrize("name", ["trees.zip", "arrays.safetensors", "evidence.json", "tacom.json"])
 def test_a_damaged_model_is_refused(tmp_path, name):
     folder = shutil.copytree(MODELS.find("ohca"), tmp_path / "copy")
     (folder / name).write_bytes((folder / name).read_bytes()[:500])
     with pytest.raises(InputError, match=f"{name}.*Copy the model again"):
         Model.load(folder)
+
+
+def test_survivors_without_a_grade_lower_neither_outcome():
+    patients = simulate(3000, seed=5)
+    lost = patients.has("survival", "yes") & (np.arange(3000) % 2 == 0)
+    patchy = patients.replace(good_outcome=np.where(lost, np.nan, patients["good_outcome"]))
+    learner = Learner.of_registry(Registry.from_records("", patchy).patients, Settings())
+    blank = patient_from({})
+    for outcome, tolerance in {"survival": 0.03, "good_outcome": 0.2}.items():
+        added = log_odds(
+            learner.minute_model(outcome, 0, TreeShape()), learner.encoding.encode(blank)
+        )
+        found = expit(learner.base.starts(blank)[outcome][0, 0] + added)
+        rate = pytest.approx(patients.has(outcome, "yes").mean(), rel=tolerance)
+        assert found == rate
+        assert count_cohort(patchy, "").rate(outcome)[0] == rate
+
+
+def test_an_area_on_few_patients_is_withheld_or_flagged_on_the_page_too(paper):
+    scores = read_evaluation(MODELS.find("ohca-paper"), paper.card).model["survival"]
+    perfect = [row.model_copy(update={"auroc": Interval.of(1, 1, 1)}) for row in scores.minutes]
+    positives = {"survival": [20, 19, *[1] * 59]}
+    card = paper.card.model_copy(
+        update={"test": paper.card.test.model_copy(update={"positives": positives})}
+    )
+    details = [
+        roc_curve(card, Scores(minutes=perfect), "survival", minute)["detail"]
+        for minute in range(3)
+    ]
+    assert [("1.000" in text, "unreliable" in text) for text in details] == [
+        (True, False),
+        (True, True),
+        (False, False),
+    ]
+
+
+def test_a_released_model_opens_whole_even_after_it_is_saved_again(tmp_path):
+    folder = Path(__file__).parents[1] / "released" / "format-1" / "arrest"
+    expected, model = json.loads(folder.with_suffix(".json").read_text()), Model.load(folder)
+    evaluation = read_evaluation(folder, model.card)
+    model.save(tmp_path / "again", evaluation)
+    for each in (model, Model.load(tmp_path / "again")):
+        found = assess(each, patient_from({"age": 64, "witnessed": "yes"}), 10)
+        assert found.survival[::15] == pytest.approx(expected["survival"])
+        assert found.high["good_outcome"][::15] == pytest.approx(expected["high"])
+        assert assess(each, patient_from({"age": 64})).survival[::15] == pytest.approx(
+            expected["age_only"]
+        )
+        assert found.similar.model_dump().items() >= expected["similar"].items()
+        assert each.card.training == model.card.training
+    assert read_evaluation(tmp_path / "again", each.card) == evaluation

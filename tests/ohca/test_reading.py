@@ -40,6 +40,16 @@ def test_there_are_21_predictors_and_no_spelling_means_two_levels():
         ("witnessed", "7701003", "unknown"),
         ("sex", "9906001", "female"),
         ("first_shock_place", "None", "none"),
+        ("sex", "9919003", "male"),
+        ("sex", "9906005", "unknown"),
+        ("cause", "Cardiac (Presumed)", "cardiac"),
+        ("cause", "7701005", "unknown"),
+        ("ed_rhythm", "9901069", "unknown"),
+        ("ed_rhythm", "Ventricular Tachycardia (Pulseless)", "shockable"),
+        ("prehospital_cpr", "3003001, 3003005", "yes"),
+        ("ed_rhythm", "9901005|9901003", "asystole"),
+        ("ed_rhythm", "9901003|9901067", "unknown"),
+        ("witnessed", "Witnessed by Family Member|Witnessed by Bystander", "yes"),
     ],
 )
 def test_usual_spellings(name, spelling, level):
@@ -49,11 +59,14 @@ def test_usual_spellings(name, spelling, level):
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
-        ({"ed_rhythm": "9901069"}, r"ed_rhythm '9901069' is not one of shockable \(VF.*asystole"),
+        ({"ed_rhythm": "9901073"}, r"ed_rhythm '9901073' is not one of shockable \(VF.*asystole"),
         ({"witnessed": 2}, "is not one of yes"),
         ({"witnessed": -1}, "is not one of yes"),
         ({"witnessed": "?"}, "is not one of yes"),
         ({"witnessed": ["yes"]}, "is not one of yes"),
+        ({"ed_rhythm": "9901003|9901073"}, "is not one of shockable"),
+        ({"age": 1500, "age_unit": "months"}, "from 0 to 120"),
+        ({"minutes_to_ed": "1,200"}, "from 0 to 720"),
         ({"age": 540}, "from 0 to 120"),
         ({"age": True}, "from 0 to 120"),
         ({"age": 10**400}, "from 0 to 120"),
@@ -77,10 +90,11 @@ def test_exclusions_are_counted_once_each_in_the_papers_order(tmp_path):
 2017,10,unknown,no,50,cardiac,no
 2017,10,yes,,50,cardiac,no"""
     found = registry(tmp_path, HEADER + rows)
-    assert [step.patients for step in found.flow] == [8, -1, -1, -1, -3, 2]
-    assert found.patients["age"].tolist() == [50, 60]
+    assert [step.patients for step in found.flow] == [8, -1, -1, -1, -2, 3]
+    assert found.patients["age"].tolist() == [50, 60, 50]
+    assert "without a neurological outcome: 1." in found.remarks()[-1]
     assert not found.simulated
-    assert len(registry(tmp_path, HEADER + rows, keep_incomplete=True).patients) == 3
+    assert len(registry(tmp_path, HEADER + rows, keep_incomplete=True).patients) == 4
 
 
 def test_a_column_map_renames_recodes_and_converts(tmp_path):
@@ -124,7 +138,7 @@ def test_a_missing_column_is_named_beside_the_unread_ones(tmp_path):
 
 def test_too_few_survivors_are_refused(tmp_path):
     found = registry(tmp_path, HEADER + "\n2017,10,no,no,50,cardiac,no" * 50)
-    with pytest.raises(InputError, match="0 survivors and 40 deaths"):
+    with pytest.raises(InputError, match=r"0 survivors and 40 deaths.*Calibrate"):
         training_split(found, 0, None)
 
 
@@ -132,6 +146,60 @@ def test_the_last_year_is_held_out(cohort):
     split = Split.by_year(cohort, seed=0)
     assert (len(split.earlier), len(split.later)) == (39_602, 10_067)
     assert (split.earlier_label, split.later_label) == ("2013–2017", "2018")
+
+
+@pytest.mark.parametrize(
+    ("years", "label"), [([2016, 2017, 2018], "2018–2081"), ([2018], "a random fifth of 2018–2081")]
+)
+def test_a_mistyped_year_is_named_and_is_not_the_test_set(tmp_path, years, label):
+    rows = [f"\n{year},10,no,no,50,cardiac,no" for year in [*years * 200, 2081]]
+    found = registry(tmp_path, HEADER + "".join(rows))
+    assert Split.by_year(found.patients, seed=0).later_label == label
+    assert "may be mistyped: 2081." in found.remarks()[-1]
+
+
+def test_an_empty_column_is_named_and_excludes_nobody(tmp_path):
+    found = registry(tmp_path, HEADER + "\n2017,10,no,no,50,,no" * 3 + "\n2017,10,no,no,,,no")
+    assert len(found.patients) == 3
+    assert "is empty, which count as not entered: cause." in found.remarks()[1]
+    assert found.remarks()[2] == "Empty cells that exclude a record: age 1."
+
+
+def test_a_decimal_comma_is_read():
+    assert patient_from({"age": "54,5"})["age"] == [54.5]
+
+
+@pytest.mark.parametrize(
+    ("age", "unit", "years"),
+    [
+        ("200", "Days", 200 / 365.25),
+        ("6", "2516007", 0.5),
+        ("90", "2516005", 90 / 60 / 24 / 365.25),
+        ("54", "2516009", 54),
+        ("54", "7701003", 54),
+        ("7701003", "7701003", np.nan),
+        ("Not Recorded", "", np.nan),
+    ],
+)
+def test_an_age_is_read_in_its_unit_from_a_file_and_from_entries(tmp_path, age, unit, years):
+    text = f"cpr_minutes,survival,age,age_unit\n10,no,{age},{unit}\n10,no,70,years"
+    filed = registry(tmp_path, text, keep_incomplete=True).patients["age"][0]
+    entered = patient_from({"age": age, "age_unit": unit})["age"][0]
+    assert [filed, entered] == pytest.approx([years] * 2, abs=1e-9, nan_ok=True)
+
+
+def test_a_nemsis_export_is_read_by_its_own_names_and_codes(tmp_path):
+    rhythms = [*range(9901001, 9901072, 2), 9901030, 9901058]
+    rows = [f"\n10,no,{rhythm},36,2516003,9919001,3007001,3004003" for rhythm in rhythms]
+    header = (
+        "cpr_minutes,survival,eArrest.17,ePatient.15,ePatient.16,ePatient.25,eArrest.07,eArrest.04"
+    )
+    patients = registry(tmp_path, header + "".join(rows)).patients
+    shockable = np.compress(patients.has("ed_rhythm", "shockable"), rhythms)
+    assert shockable.tolist() == [9901061, 9901065, 9901067, 9901071]
+    assert patients["age"] == pytest.approx(1.5 / 365.25)
+    for entry in {"sex": "female", "prehospital_shock": "unknown", "ems_witnessed": "no"}.items():
+        assert patients.has(*entry).all()
 
 
 def test_excel_and_parquet_read_as_the_csv_does(tmp_path):

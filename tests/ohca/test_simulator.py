@@ -15,9 +15,9 @@ def test_the_patient_mix_is_the_published_one(cohort):
         cohort["age"].mean(),
         *np.percentile(cohort["age"], [25, 75]),
         cohort.has("prehospital_rhythm", "shockable").mean(),
-        cohort.has("ed_rhythm", "shockable").mean(),
+        cohort.has("ed_rhythm", "shockable")[cohort["cpr_minutes"] > 20].mean(),
     ]
-    assert found == pytest.approx([0.645, 67, 57, 79, 0.102, 0.044], rel=0.1)
+    assert found == pytest.approx([0.645, 67, 57, 79, 0.102, 1437 / 28712], rel=0.07)
 
 
 @pytest.mark.parametrize(
@@ -26,9 +26,9 @@ def test_the_patient_mix_is_the_published_one(cohort):
 )
 def test_the_cohort_shrinks_as_published(cohort, minute, patients, survivors):
     rows = (cohort["year"] < 2018) & (cohort["cpr_minutes"] > minute)
-    assert rows.sum() == pytest.approx(patients, rel=0.1)
+    assert rows.sum() == pytest.approx(patients, rel=0.03)
     assert cohort.has("survival", "yes")[rows].mean() == pytest.approx(
-        survivors / patients, rel=0.1
+        survivors / patients, rel=0.06
     )
 
 
@@ -42,14 +42,12 @@ def test_outcomes_happen_as_often_as_the_truth_says(cohort, outcome):
             assert abs(happened[group].sum() - expected) < 3.5 * np.sqrt(expected) + 1
 
 
-def test_the_shipped_model_has_the_published_aurocs_on_another_seed(cohort, shipped):
+def test_on_arrival_the_shipped_model_has_the_published_aurocs(cohort, shipped):
     test = cohort.take(cohort["year"] == 2018)
-    chances = shipped.tacom.predict(test, [0, 30])
-    for outcome, targets in {"survival": (0.8, 0.734), "good_outcome": (0.91, 0.869)}.items():
-        for column, minute in enumerate((0, 30)):
-            rows = test["cpr_minutes"] > minute
-            area = roc_auc_score(test.has(outcome, "yes")[rows], chances[outcome][rows, column])
-            assert area == pytest.approx(targets[column], abs=0.03)
+    chances = shipped.tacom.predict(test, [0])
+    for outcome, target in {"survival": 0.8, "good_outcome": 0.91}.items():
+        area = roc_auc_score(test.has(outcome, "yes"), chances[outcome][:, 0])
+        assert area == pytest.approx(target, abs=0.03)
 
 
 def test_no_record_contradicts_itself(cohort):

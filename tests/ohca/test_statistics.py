@@ -3,14 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from dsa_core.ohca.baseline import baseline_table
-from dsa_core.ohca.design import Filler
+from dsa_core.ohca.design import Imputer
 from dsa_core.ohca.evaluation import score_minute
-from dsa_core.ohca.metrics import Ranking
+from dsa_core.ohca.metrics import Ranking, calibration_slope, wilson
 from dsa_core.ohca.patients import Patients
-from dsa_core.ohca.regression import Regression
+from dsa_core.ohca.regression import Projection, Regression
 from dsa_core.ohca.search import one_at_a_time
 from dsa_core.support.progress import silent
 
@@ -38,9 +40,27 @@ def test_intervals_agree_with_a_plain_bootstrap():
     )
 
 
-def test_areas_are_undefined_without_both_outcomes():
-    found = score_minute(5, np.array([0.1, 0.3]), np.array([False, False]), curves=True)
+@pytest.mark.parametrize("positives", [0, 1, 4])
+def test_no_area_stands_on_a_handful_of_patients(positives):
+    found = score_minute(5, np.linspace(0.3, 0.1, 50), np.arange(50) < positives, curves=True)
     assert (found.auroc, found.auprc, found.mean_prediction) == (None, None, 0.2)
+
+
+@pytest.mark.parametrize(("count", "patients"), [(0, 7), (4, 776), (9, 9)])
+def test_a_rates_interval_agrees_with_scipy(count, patients):
+    expected = stats.binomtest(count, patients).proportion_ci(method="wilson")
+    assert wilson(count / patients, patients)[1:] == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_calibration_slope_agrees_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    odds, weights = rng.normal(-2, 1, 2000), rng.uniform(1, 2, 2000)
+    happened = rng.random(2000) < expit(0.6 * odds)
+    expected = LogisticRegression(C=1e9, tol=1e-9).fit(odds[:, None], happened, weights).coef_[0, 0]
+    slope, low, high = calibration_slope(expit(odds), happened, weights)
+    assert slope == pytest.approx(expected, abs=1e-4)
+    assert low < 0.6 < high < 1
+    assert calibration_slope(expit(odds), odds > -1, weights) is None
 
 
 def test_the_baseline_table_against_a_worked_example():
@@ -70,18 +90,26 @@ def test_the_search_fixes_one_parameter_before_the_next():
 
 def test_a_blank_is_filled_as_least_squares_would():
     rng = np.random.default_rng(0)
-    columns = rng.normal(size=(500, 3)) @ rng.normal(size=(3, 3)) + 5
+    columns = rng.normal(size=(200_000, 3)) @ rng.normal(size=(3, 3)) + 5
     centred = columns - columns.mean(axis=0)
     slopes = np.linalg.lstsq(centred[:, :2], centred[:, 2])[0]
     asked = np.array([[*columns[0, :2], np.nan], [np.nan] * 3, columns[1]])
     expected = [[*centred[0, :2], centred[0, :2] @ slopes], [0, 0, 0], centred[1]]
-    np.testing.assert_allclose(Filler.fit(columns).centred(asked), expected, atol=0.02)
+    np.testing.assert_allclose(Imputer.fit(columns, rng).centred(asked), expected, atol=0.03)
 
 
-def test_the_regressions_variance_is_its_quadratic_form():
-    rng = np.random.default_rng(0)
-    root, x, drift = rng.normal(size=(67, 67)), rng.normal(size=(2, 3)), rng.random(61)
-    found = Regression(drift, np.zeros(67), root @ root.T).variance(x)
+@pytest.mark.parametrize("drifts", [1, 3])
+def test_a_regression_is_linear_in_its_weights_and_a_projection_finds_them(drifts):
+    rng, size = np.random.default_rng(0), 61 + 3 * (1 + drifts)
+    root, x, drift = (
+        rng.normal(size=(size, size)),
+        rng.normal(size=(40, 3)),
+        rng.random((61, drifts)),
+    )
+    regression = Regression(drift.squeeze(), rng.normal(size=size), root @ root.T)
     for patient, minute in ((0, 0), (1, 42)):
-        row = np.concatenate([np.eye(61)[minute], x[patient], drift[minute] * x[patient]])
-        assert found[patient, minute] == pytest.approx(row @ root @ root.T @ row)
+        row = np.append(np.eye(61)[minute], np.outer([1, *drift[minute]], x[patient]))
+        assert regression.log_odds(x)[patient, minute] == pytest.approx(row @ regression.weights)
+        assert regression.variance(x)[patient, minute] == pytest.approx(row @ root @ root.T @ row)
+    found = Projection(x, rng.random((40, 61)), drift)(regression.log_odds(x))
+    np.testing.assert_allclose(found, regression.weights, atol=1e-3)

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from dsa_core.ohca import schema
+from dsa_core.ohca import basis, schema
 from dsa_core.ohca.assessment import assess, describe
+from dsa_core.ohca.card import Card
 from dsa_core.ohca.findings import Assessment, Driver
 from dsa_core.ohca.reading import patient_from
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, SHORT_OUTCOMES, Choice, Field, Outcome
@@ -64,40 +65,41 @@ def _control(field: Field) -> Control:
 
 def _add_odds(reply: Answer, request: Request) -> None:
     model, minute = model_named(reply["model"]), request.minute
-    found = assess(model, patient_from(request.entries, "Check the form"), minute)
+    found = assess(model, patient_from(request.entries, "Check the form", labels=True), minute)
     reply["alerts"] = [*found.contradictions, *found.cautions]
-    reply["source"] = (
-        found.notes[0] if found.simulated else f"This model learned from {model.card.registry}."
-    )
-    reply["notes"] = " ".join(found.notes[found.simulated :])
+    reply["source"], reply["notes"] = found.notes[0], " ".join(found.notes[1:])
     reply["rules"] = [
         {
             "rule": rule.rule,
             "status": rule.status,
             "criteria": dict(rule.criteria),
-            "source": rule.source,
+            "source": f"{rule.reason} {rule.source}".strip(),
         }
         for rule in found.rules
     ]
-    reply["marks"] = {
-        field.name: "not used by this model"
-        for field in schema.PREDICTORS
-        if field.name not in model.card.encoding.predictors
-    }
-    if not found.similar:
+    reply["marks"] = _marks(model.card)
+    if found.excluded:
         raise InputError(" ".join(found.excluded))
     pinned = None
     if request.pinned is not None:
         pinned, reply["pinnedEntries"] = _pinned(model, request.pinned, minute)
-    reply["outcomes"] = [_outcome(outcome, found, pinned) for outcome in OUTCOMES]
+    reply["outcomes"] = [_outcome(outcome, found, pinned, model.card) for outcome in OUTCOMES]
     reply["drivers"] = [_driver(driver) for driver in found.drivers[:_SHOWN_DRIVERS]]
-    reply["similar"] = peers_sentence(found.similar, minute, found.simulated)
+    reply["similar"] = peers_sentence(found.similar, minute) if found.similar else ""
+
+
+def _marks(card: Card) -> dict[str, str]:
+    """By field: what stands beside its label."""
+    used = card.encoding.predictors
+    marks = {field.name: "not used" for field in schema.PREDICTORS if field.name not in used}
+    marks |= dict.fromkeys(basis.assumed_predictors(card), "assumed")
+    return marks | ({"witnessed": "few real counts"} if card.fitted_to else {})
 
 
 def _pinned(model: "Model", entries: dict[str, str], minute: int) -> tuple[Assessment | None, str]:
     """The pinned scenario's odds, if it has any, and what to say of it."""
     try:
-        patient = patient_from(entries, "No curve")
+        patient = patient_from(entries, "No curve", labels=True)
     except InputError as error:
         return None, str(error)
     found = assess(model, patient, minute)
@@ -105,10 +107,12 @@ def _pinned(model: "Model", entries: dict[str, str], minute: int) -> tuple[Asses
     return (None, f"{named}. {' '.join(found.excluded)}") if found.excluded else (found, named)
 
 
-def _outcome(outcome: Outcome, found: Assessment, pinned: Assessment | None) -> Odds:
+def _outcome(outcome: Outcome, found: Assessment, pinned: Assessment | None, card: Card) -> Odds:
     minute, reliable = found.minute, found.reliable[outcome]
     chance, low, high = found.curves(outcome)
     average = found.registry_average[outcome][minute]
+    rests_on, counted = found.basis[outcome], bool(card.fitted_to) and outcome == "survival"
+    whose = "Assumed average" if rests_on.kind == "assumed" else "Registry average"
     return {
         "title": OUTCOMES[outcome],
         "shortTitle": SHORT_OUTCOMES[outcome],
@@ -116,13 +120,18 @@ def _outcome(outcome: Outcome, found: Assessment, pinned: Assessment | None) -> 
             "frequency": frequency(chance[minute]),
             "band": frequency_range(low[minute], high[minute]),
             "average": DASH if average is None else frequency(average),
+            "averageLabel": f"{whose} before calibration" if card.adaptation else whose,
+            "basis": f"{rests_on.text} {rests_on.detail}".strip(),
+            "shortBasis": rests_on.text,
             "pinned": frequency(pinned.curves(outcome)[0][minute]) if pinned else "",
             "flag": "" if reliable[minute] else "unreliable",
         },
         "figure": {
             "data": [],
             "moving": _traces(outcome, found, pinned, top := _top(outcome, found, pinned)),
-            "layout": by_minute(axis("In 1,000", range=[0, top]), reliable, found.simulated),
+            "layout": by_minute(
+                axis("In 1,000", range=[0, top]), reliable, counted or card.simulated
+            ),
             "config": {"staticPlot": True},
         },
     }

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from dsa_core.ohca.card import Card, Evaluation
-from dsa_core.ohca.store import MODELS, read_card, read_evaluation
+from dsa_core.ohca.evidence import Evidence
+from dsa_core.ohca.store import MODELS, read_card, read_evaluation, read_evidence
 from dsa_core.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ def model_named(name: str) -> "Model":
     return _model(*_version(name))
 
 
-def statistics_of(name: str) -> tuple[Card, Evaluation]:
+def statistics_of(name: str) -> tuple[Card, Evaluation, Evidence | None]:
     return _statistics(*_version(name))
 
 
@@ -36,6 +37,6 @@ def _model(folder: Path, written: int) -> "Model":
 
 
 @st.cache_resource(max_entries=4, show_spinner=False)
-def _statistics(folder: Path, written: int) -> tuple[Card, Evaluation]:
+def _statistics(folder: Path, written: int) -> tuple[Card, Evaluation, Evidence | None]:
     card = read_card(folder)
-    return card, read_evaluation(folder, card)
+    return card, read_evaluation(folder, card), read_evidence(folder, card)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dsa_core.ohca import published
 from dsa_core.ohca.findings import CLOCK
+from dsa_core.ohca.groups import LAST_MINUTE
 from dsa_core.ohca.schema import MINUTES
 from dsa_core.ui.live import Message
 from dsa_core.ui.style import NEUTRAL, axis, faded
@@ -23,7 +23,7 @@ def flagged_line(
     return [line(x[:solid], y[:solid], colour, 2.5), line(x[joint:], y[joint:], colour, 2, DOTTED)]
 
 
-def by_minute(y_axis: Message, reliable: Sequence[bool], extrapolated: bool = False) -> Message:
+def by_minute(y_axis: Message, reliable: Sequence[bool], assumed_late: bool = False) -> Message:
     """A layout over the 61 minutes, shaded where the model is unreliable."""
     last, shapes, labels = int(MINUTES[-1]), [], []
 
@@ -32,11 +32,11 @@ def by_minute(y_axis: Message, reliable: Sequence[bool], extrapolated: bool = Fa
         return {**place, "text": text, "showarrow": False, "font": {"size": 10}, "opacity": 0.7}
 
     tall = {"yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
-    if extrapolated:
-        edge = published.LAST_MINUTE + 0.5
+    if assumed_late:
+        edge = LAST_MINUTE + 0.5
         style = {"color": faded(NEUTRAL, 0.6), "width": 1, "dash": DOTTED}
         shapes.append({**tall, "type": "line", "x0": edge, "x1": edge, "line": style})
-        labels.append(label(edge, 1, "extrapolated →", "left"))
+        labels.append(label(edge, 1, "assumed →", "left"))
     if not all(reliable):
         shade = {"fillcolor": faded(NEUTRAL, 0.12), "line": {"width": 0}}
         shapes.append(

@@ -1,7 +1,8 @@
 """The models page: the paper's figures and tables for a stored model, one tab at a time."""
 
-from dsa_core.ohca import cautions, report
+from dsa_core.ohca import basis, report
 from dsa_core.ohca.card import Card, Evaluation
+from dsa_core.ohca.evidence import Evidence
 from dsa_core.ohca.schema import OUTCOMES
 from dsa_core.ohca.store import DEFAULT_MODEL, MODELS
 from dsa_core.reporting.text_table import TextTable
@@ -11,6 +12,7 @@ from dsa_core.ui.arrest_models import charts
 from dsa_core.ui.arrest_models.messages import Answer, Chart, Request
 
 _TABS = {
+    "groups": "Real groups",
     "performance": "Performance",
     "comparisons": "Other models",
     "patients": "Patients",
@@ -23,28 +25,48 @@ def answer(request: Request) -> Answer:
     reply: Answer = {
         "models": list(MODELS.known()),
         "model": request.model or DEFAULT_MODEL,
-        "tabs": list(_TABS.items()),
-        "outcomes": list(OUTCOMES.items()),
-        "tab": request.tab or "performance",
+        "tabs": [],
+        "outcomes": [],
+        "tab": "",
         "charts": [],
         "tables": [],
     }
     try:
-        card, evaluation = statistics_of(reply["model"])
+        card, evaluation, evidence = statistics_of(reply["model"])
     except InputError as error:
         reply["headline"] = str(error)
         return reply
-    reply["charts"], tables = _tab(reply["tab"], request, card, evaluation)
+    tabs = [tab for tab in _TABS if evidence or tab != "groups"]
+    reply["tabs"] = [(tab, _TABS[tab]) for tab in tabs]
+    reply["tab"] = request.tab if request.tab and request.tab in tabs else tabs[0]
+    if evidence and reply["tab"] == "groups":
+        reply["charts"], tables = _groups(evidence, request.minute)
+    else:
+        reply["outcomes"] = list(OUTCOMES.items())
+        reply["charts"], tables = _tab(reply["tab"], request, card, evaluation)
     reply["tables"] = [
         {"title": t.title, "header": t.header, "rows": t.lines(" "), "note": " ".join(t.remarks())}
         for t in tables
         if t.rows
     ]
     reply["headline"] = report.headline(card)
-    reply["source"] = cautions.SIMULATED if card.simulated else ""
+    reply["source"] = basis.of_model(card)
     if reply["tab"] == "comparisons" and not evaluation.comparisons:
         reply["hint"] = _NO_COMPARISONS
     return reply
+
+
+def _groups(evidence: Evidence, minute: int) -> tuple[list[Chart], list[TextTable]]:
+    rates = {
+        "The model against real groups": evidence.predicted,
+        "Groups held out from the fit": evidence.held_out,
+    }
+    drawn = [
+        charts.against_real(title, evidence.groups, each, minute)
+        for title, each in rates.items()
+        if any(each)
+    ]
+    return drawn, [report.groups_at(evidence, minute), report.agreement(evidence)]
 
 
 def _tab(
@@ -58,8 +80,8 @@ def _tab(
                 charts.area_by_minute(card, scores, outcome, "auroc", minute),
                 charts.area_by_minute(card, scores, outcome, "auprc", minute),
                 charts.mean_prediction(card, {"Mean prediction": scores}, outcome, minute),
-                charts.roc_curve(scores, minute),
-                charts.precision_recall_curve(scores, minute),
+                charts.roc_curve(card, scores, outcome, minute),
+                charts.precision_recall_curve(card, scores, outcome, minute),
                 charts.cohort(card, outcome, minute),
             ], []
         case "comparisons":

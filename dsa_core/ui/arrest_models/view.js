@@ -61,6 +61,7 @@ export function start(root, server) {
     showButtons(parts.outcomes, "outcome", answer.outcomes, choices.outcome);
     for (const name of /** @type {const} */ (["source", "headline", "hint"])) parts[name].textContent = answer[name] ?? "";
     parts.minuteControl.hidden = !["groups", "performance"].includes(answer.tab);
+    parts.outcomes.hidden = !answer.outcomes.length;
     parts.controls.hidden = parts.charts.hidden = !answer.charts.length;
     answer.charts.forEach(showChart);
     for (const [i, { card }] of cards.entries()) card.hidden = i >= answer.charts.length;
