@@ -25,6 +25,7 @@ _PAGES = {
     "your_data.py": "Your data",
     "cardiac_arrest.py": "Cardiac arrest",
     "cardiac_arrest_models.py": "Cardiac arrest models",
+    "cardiac_arrest_registry.py": "Your registry",
 }
 _INTENDED_USE = "For research, teaching and retrospective review. Not a medical device."
 _routed = ContextVar("routed", default=False)
