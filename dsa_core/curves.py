@@ -8,8 +8,8 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from numba import njit
 
+from dsa_core.support.compiling import kernel
 from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Floats, Ints
 
@@ -91,7 +91,7 @@ def triggering_horizon(risk: Floats, weight: Floats, threshold: float) -> Ints:
     return np.where(reached.any(axis=0), reached.argmax(axis=0) + 1, 0)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _accumulate(hazard: Floats, risk: Floats, start: int, stop: int) -> None:
     """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
     for first in range(start, stop, 64):

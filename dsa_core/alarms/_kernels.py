@@ -1,9 +1,9 @@
 """The loops from scores to alarms and their counts, compiled by Numba."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from dsa_core.support.compiling import kernel
 from dsa_core.timeline import Flags, Floats, Ints
 
 Small = NDArray[np.int32]
@@ -20,7 +20,7 @@ _LANES = 63
 _MOST_BUCKETS = 65_536
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def raise_alarms(
     score: Floats,
     scored: Flags,
@@ -54,7 +54,7 @@ def raise_alarms(
         counts[CAUGHT, episode], counts[LEAD, episode] = lead > 0, lead
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def lowest_threshold(
     score: Floats, scored: Flags, episodes: Ints, most: int, silence: int, low: float, high: float
 ) -> float:
@@ -83,7 +83,7 @@ def lowest_threshold(
     return lowest
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _count_alarms(
     score: Floats, scored: Flags, threshold: float, silence: int
 ) -> tuple[int, float, float]:
@@ -101,7 +101,7 @@ def _count_alarms(
     return alarms, passed, heard
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
     highest = -np.inf
     for t in range(len(score)):
@@ -110,7 +110,7 @@ def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
     return highest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def rank_steps(score: Floats, scored: Flags, thresholds: Floats) -> Small:
     """By step: the first of the falling `thresholds` that it reaches, or their number if none.
 
@@ -147,14 +147,14 @@ def rank_steps(score: Floats, scored: Flags, thresholds: Floats) -> Small:
     return rank
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _ordered(value: float) -> int:
     """A number's bits, as an integer that sorts as the number does. Adding 0 turns −0 into 0."""
     bits = np.float64(value + 0.0).view(np.int64)
     return int(bits ^ ((bits >> 63) & np.int64(2**63 - 1)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
     """How the counts change as each threshold is passed, without silencing."""
     change = np.zeros((4, thresholds + 1), np.int64)
@@ -175,7 +175,7 @@ def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
     return change[:, :thresholds]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sweep_silenced(
     rank: Small, warning: Small, episodes: Ints, thresholds: int, silence: int
 ) -> Ints:
@@ -207,7 +207,7 @@ def sweep_silenced(
     return change[:, :thresholds]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _replay(rank: Small, lane: Small, first: int, lanes: int, silence: int, sounded: Bits) -> None:
     """Set, by step, the bit of each threshold that it reaches and at which it is not silenced."""
     ready = (np.uint64(1) << np.uint64(lanes)) - np.uint64(1)
@@ -219,7 +219,7 @@ def _replay(rank: Small, lane: Small, first: int, lanes: int, silence: int, soun
         ready ^= sounded[t]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_lanes(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> None:
     caught = np.uint64(0)
     for t in range(len(warning)):
@@ -232,7 +232,7 @@ def _count_lanes(sounded: Bits, warning: Small, ranks: Small, change: Ints) -> N
     _add(change, CAUGHT, ranks, caught, 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _add(change: Ints, row: int, ranks: Small, lanes: np.uint64, amount: int) -> None:
     """Add `amount` at the first threshold of each run of set bits, and take it off after it."""
     edges = lanes ^ (lanes << np.uint64(1))

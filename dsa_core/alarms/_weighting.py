@@ -7,8 +7,8 @@ loops run over slices from index 0, which is the form that Numba vectorises.
 from functools import partial
 
 import numpy as np
-from numba import njit
 
+from dsa_core.support.compiling import kernel
 from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Floats, Ints
 
@@ -36,7 +36,7 @@ class Weighting:
         return score
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _find_growth(risk: Floats, growth: Ints, start: int, stop: int) -> None:
     """It works on the ratios' bits, which sort as they do, and whose extremes are vectorised."""
     huge = np.float32(1e30).view(np.int32)
@@ -52,7 +52,7 @@ def _find_growth(risk: Floats, growth: Ints, start: int, stop: int) -> None:
             growth[block, k, 0], growth[block, k, 1] = least, most
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _weighted_max(
     risk: Floats, growth: Floats, weight: Floats, score: Floats, start: int, stop: int
 ) -> None:
@@ -73,7 +73,7 @@ def _weighted_max(
                 _fold(risk, weight, rest, first, best)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _candidates(used: Ints, decay: Floats, growth: Floats) -> Ints:
     """The horizons that no other beats at every step of a block.
 
@@ -91,7 +91,7 @@ def _candidates(used: Ints, decay: Floats, growth: Floats) -> Ints:
     return used[kept]
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz"})
+@kernel(fastmath={"nnan", "nsz"})
 def _fold(risk: Floats, weight: Floats, rows: Ints, first: int, best: Floats) -> None:
     """Four rows at a time keep enough reads in flight to use all of memory's bandwidth."""
     last = len(rows) - 1
@@ -105,7 +105,7 @@ def _fold(risk: Floats, weight: Floats, rows: Ints, first: int, best: Floats) ->
             best[t] = max(best[t], top)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _may_beat(weight: float, risk: Floats, best: Floats) -> bool:
     beaten = False
     for t in range(len(best)):

@@ -9,13 +9,13 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from dsa_core.alarms.bootstrap import Draws, Resamples
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Windows
+from dsa_core.support.compiling import kernel
 from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Flags, Floats, Ints
 
@@ -85,7 +85,7 @@ def auprcs(forecast: Forecast, policy: Policy, resamples: Resamples) -> Draws:
     return {name: areas[name] for name in ("event_auprc", "step_auprc")}
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _sweep(
     score: Floats,
     kind: NDArray[np.int8],
@@ -140,7 +140,7 @@ def _sweep(
         areas[1, start + i], areas[2, start + i] = by_step[i] / true[i], by_event[i] / events[i]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _add(total: NDArray[np.int32], weights: NDArray[np.uint8], rows: Ints, start: int) -> None:
     """Four rows at a time, so that the total is read and written a quarter as often."""
     whole = len(rows) // 4 * 4

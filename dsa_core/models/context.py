@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from numba import njit
 
 from dsa_core.data.rules import Comparison, Criterion, Rule
 from dsa_core.data.rules.logic import Condition, Joined, Lasting, progress, truth, walk
 from dsa_core.data.tasks import Task
+from dsa_core.support.compiling import kernel
 from dsa_core.timeline import SAME_TIME_HOURS, Flags, Floats, Ints, Timeline
 
 Channels = Iterator[Floats | Flags]
@@ -131,7 +131,7 @@ def _whole_hours(hours: Floats, count: int) -> Iterator[Flags]:
     return (whole == hour for hour in range(count))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def recent_mean(values: Floats | Flags, measured: Flags, lengths: Ints, decay: float) -> Floats:
     """By step: the mean of its stay's measured values so far, with old ones fading."""
     means, start = np.zeros(len(values)), 0

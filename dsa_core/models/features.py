@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dsa_core.data.cohort import Cohort
@@ -15,6 +14,7 @@ from dsa_core.data.values import Values
 from dsa_core.data.variables import variable_named
 from dsa_core.models.context import NearRule, time_channels
 from dsa_core.models.rule_slots import slot_channels, slot_names
+from dsa_core.support.compiling import kernel
 from dsa_core.timeline import Floats, Ints, Timeline
 
 # By variable, all 0 until it is first measured: the latest value's rank among the training values,
@@ -135,7 +135,7 @@ def _rank(values: Floats, quantiles: Floats) -> Floats:
     return np.interp(values, knots, 0.55 * np.log(share / (1 - share)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill_channels(ranks: Floats, step_hours: Floats, lengths: Ints, features: Floats) -> None:
     """`step_hours` is by variable: how much older a step makes its value."""
     fresh_decays = np.exp(-step_hours / _FRESH_HOURS)

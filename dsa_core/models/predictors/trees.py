@@ -1,7 +1,6 @@
 """The LightGBM baseline: trees on trailing features, with one score a step."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from dsa_core.curves import Output
@@ -17,6 +15,7 @@ from dsa_core.data.cohort import Cohort
 from dsa_core.models.features import CHANNELS, FRESH, RANK, Encoder
 from dsa_core.models.predictor import PREDICTORS, Predictor, Training
 from dsa_core.models.settings import Settings
+from dsa_core.support.compiling import kernel
 from dsa_core.timeline import Floats, Ints, whole_steps
 
 if TYPE_CHECKING:
@@ -39,8 +38,6 @@ _PARAMETERS = {
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
-    # On macOS, LightGBM's threads crash a process that has loaded PyTorch. 0 takes every core.
-    "num_threads": int(sys.platform == "darwin"),
 }
 _MOST_TREES, _PATIENCE = 800, 60
 _FILE = "trees.txt"
@@ -60,14 +57,14 @@ class Trees(Predictor):
 
     @cached_property
     def booster(self) -> "lightgbm.Booster":
-        import lightgbm
+        from dsa_core.support.boosting import lightgbm
 
         return lightgbm.Booster(model_str=self.text)
 
     @classmethod
     def train(cls, training: Training, start: Self | None) -> tuple[Self, list[list[float]]]:
         """The trees, and the validation loss after every tenth new one."""
-        import lightgbm
+        from dsa_core.support.boosting import lightgbm
 
         rng, losses = np.random.default_rng(training.settings.seed), list[float]()
 
@@ -95,7 +92,7 @@ class Trees(Predictor):
     @classmethod
     def grow(cls, training: Training, trees: int) -> Self:
         """That many trees, on the training stays alone."""
-        import lightgbm
+        from dsa_core.support.boosting import lightgbm
 
         seed = training.settings.seed
         taught = _sample(training.encoder, training.stays, np.random.default_rng(seed))
@@ -146,7 +143,7 @@ def _trailed(encoder: Encoder) -> list[int]:
     return [CHANNELS * place for place, name in enumerate(names) if name in _TRAILED]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _summarise(values: Floats, first: Ints, window: int) -> NDArray[np.float32]:
     """Steps × (lowest, highest, mean), over each step and the `window` before it in its stay."""
     summary = np.full((len(values), 3), np.nan, np.float32)
