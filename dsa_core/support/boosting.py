@@ -2,12 +2,12 @@
 
 import sys
 
-from dsa_core.support.errors import InputError, first_line
+from dsa_core.support.errors import first_line
 
 try:
     import lightgbm
 except OSError as error:
-    raise InputError(
+    raise OSError(
         "LightGBM cannot be loaded. It needs OpenMP: run brew install libomp on macOS, or install "
         f"libgomp on Linux. The system said: {first_line(error)}"
     ) from error

@@ -1,10 +1,12 @@
 """Where shipped and users' own models and cohorts live, and how a name finds one."""
 
+import hashlib
+import json
 import os
 import re
 import shutil
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -25,6 +27,16 @@ ROOT = _PACKAGE / "_bundle" if (_PACKAGE / "_bundle").is_dir() else _PACKAGE.par
 def home() -> Path:
     """The folder for users' own things: `DSA_HOME`, or the platform's user data folder."""
     return Path(os.environ.get("DSA_HOME") or user_data_path("dsa", appauthor=False)).expanduser()
+
+
+def forecasts_folder() -> Path:
+    """The forecast cache. Each file's name holds the `key_of` its cohort and of its model."""
+    return home() / "forecasts"
+
+
+def key_of(checksums: Mapping[str, str]) -> str:
+    """A short name for a stored thing, from the checksums of its files."""
+    return hashlib.sha256(json.dumps(checksums, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -79,6 +91,7 @@ class Store:
     def delete(self, name: str) -> None:
         """Only a user's own can be deleted."""
         if folder := self.own_known().get(name):
+            self._drop_forecasts(folder)
             shutil.rmtree(folder)
 
     def folder_of(self, name: str) -> Path:
@@ -117,9 +130,19 @@ class Store:
         check_free(folder := self.place(name), overwrite, self.marker)
         return folder
 
-    def writing(self, folder: str | Path, overwrite: bool = False) -> AbstractContextManager[Path]:
+    @contextmanager
+    def writing(self, folder: str | Path, overwrite: bool = False) -> Iterator[Path]:
         """An empty draft folder, which becomes `folder` if the block succeeds."""
-        return writing(Path(folder), overwrite, self.marker, self.private)
+        with writing(Path(folder), overwrite, self.marker, self.private) as draft:
+            yield draft
+            self._drop_forecasts(Path(folder))
+
+    def _drop_forecasts(self, folder: Path) -> None:
+        """Delete the cached forecasts of what a folder holds, if it holds anything."""
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            key = key_of(json.loads((folder / self.marker).read_bytes())["checksums"])
+            for file in forecasts_folder().glob(f"*{key}-*"):
+                file.unlink(missing_ok=True)
 
     def _refuse_namesake(self, name: str, own: Path) -> None:
         if Path(name, self.marker).is_file() and Path(name).resolve() != own.resolve():

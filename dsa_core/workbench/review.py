@@ -19,6 +19,7 @@ from dsa_core.alarms.counts import Counts, Unit
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.data.cohort import Cohort
+from dsa_core.models.forecast_cache import cached_forecast
 from dsa_core.models.membership import Overlap
 from dsa_core.models.model import Model, open_model
 from dsa_core.reporting.evidence import stays_in_words
@@ -72,7 +73,8 @@ class Review:
         model = open_model(model, cohort)
         whole = model.adapt(cohort)
         stays = model.stays_of(whole, split)
-        return cls(model, whole, stays, split, device, model.forecast(stays, device, progress))
+        forecast = cached_forecast(model, stays, device, progress)
+        return cls(model, whole, stays, split, device, forecast)
 
     def filtered(self, *where: str) -> "Review":
         """The review of those stays that pass some filters, which replace any earlier ones.

@@ -11,6 +11,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.data.rules import Rule, bedside_score
 from dsa_core.data.rules.bedside import LAB_HOURS
 from dsa_core.data.variables import label_of
+from dsa_core.models.forecast_cache import cached_forecast
 from dsa_core.models.model import Model, open_model
 from dsa_core.support.errors import InputError
 from dsa_core.support.storage import Frozen
@@ -120,7 +121,7 @@ def _own_rule(review: Review, text: str) -> Rival:
 
 
 def _own_model(review: Review, model: Model) -> Rival:
-    run = model.forecast(review.cohort, review.device)
+    run = cached_forecast(model, review.cohort, review.device)
     own = review.forecast
     if run.horizon != own.horizon or not all(
         map(np.array_equal, run.timeline.events, own.timeline.events)

@@ -15,6 +15,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Windows
 from dsa_core.alarms.search import Search, search
 from dsa_core.data.cohort import Cohort
+from dsa_core.models.forecast_cache import cached_forecast
 from dsa_core.models.model import Model
 from dsa_core.reporting import evidence
 from dsa_core.support.errors import InputError
@@ -130,7 +131,7 @@ def tune_policy(
         if known and np.isin(places, known.places).all():
             forecast = known.forecast.select(np.searchsorted(known.places, places))
         else:
-            forecast = model.forecast(part, device, progress)
+            forecast = cached_forecast(model, part, device, progress)
         return Review(model, whole, part, name, device, forecast, where=tuple(where))
 
     def find(forecast: Forecast, report: Progress) -> Search:
