@@ -12,6 +12,10 @@ from .models.fitting import fit as fit
 from .models.model import Model as Model
 from .models.settings import Settings as Settings
 from .support.errors import InputError as InputError
+from .validation.dossier import dossier as dossier
+from .validation.recalibration import calibrate as calibrate
+from .validation.results import Validation as Validation
+from .validation.results import validate as validate
 from .ward.replaying import ward_at as ward_at
 from .workbench.attribution import drivers as drivers
 from .workbench.cases import alarms_frame as alarms_frame

@@ -28,7 +28,7 @@ def agreement_by_stay(
 
 def agreement(by_stay: Floats, resamples: Resamples) -> Draws:
     """The mean `predicted` risk, the `observed` rate, their ratio, and the Brier score."""
-    steps, predicted, observed, error = resamples.totals(list(by_stay))
+    steps, predicted, observed, error = resamples.totals(by_stay)
     with np.errstate(invalid="ignore", divide="ignore"):
         return {
             "predicted": predicted / steps,

@@ -42,7 +42,7 @@ class Resamples:
     def select(self, stays: Flags) -> "Resamples":
         return Resamples(self.weights, self.patient[stays])
 
-    def totals(self, by_stay: Sequence[np.ndarray]) -> Floats:
+    def totals(self, by_stay: Sequence[np.ndarray] | np.ndarray) -> Floats:
         """For each of several amounts by stay: its total as it is, and then in each resample."""
         amounts, total = np.array(by_stay, float), np.zeros((len(by_stay), 1 + RESAMPLES))
         for first in range(0, len(self.patient), _STAYS_AT_ONCE):

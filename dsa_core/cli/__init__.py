@@ -19,6 +19,7 @@ from dsa_core.cli import (
     studying,
     training,
     tuning,
+    validating,
     ward,
 )
 from dsa_core.support.errors import USER_ERRORS, error_text
@@ -39,6 +40,8 @@ app.command()(events.tasks)
 app.command()(training.train)
 app.command()(predicting.predict)
 app.command()(evaluating.evaluate)
+app.command()(validating.validate)
+app.command()(validating.calibrate)
 app.command()(tuning.tune)
 app.command()(comparing.compare)
 app.command()(comparing.record)

@@ -147,8 +147,9 @@ def record(
     force: Force = False,
 ) -> None:
     """Write the one-page decision record for a policy. It holds no patient-level data."""
+    from dsa_core.reporting.html import save_html
     from dsa_core.support.writing import check_free
-    from dsa_core.workbench.decision_record import decision_record, save_record
+    from dsa_core.workbench.decision_record import decision_record
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     check_free(out, overwrite)
@@ -160,7 +161,7 @@ def record(
         html = decision_record(
             review, policy, unit, pinned=other, against=against, progress=progress
         )
-    save_record(html, out, overwrite)
+    save_html(html, out, overwrite)
     typer.echo(f"Saved to {out}")
 
 

@@ -63,8 +63,13 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
 
 
 def print_section(title: str, table: TextTable) -> None:
-    """A table under a heading. A wide one has each interval under its value."""
+    """A table under a heading."""
     typer.secho(f"\n{title}", bold=True)
+    print_text_table(table)
+
+
+def print_text_table(table: TextTable) -> None:
+    """A wide one has each interval under its value."""
     if lines := table.lines("\n" if len(table.header) > 3 else "  "):
         print_table(lines, table.header)
     for text in table.remarks():

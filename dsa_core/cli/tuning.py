@@ -45,10 +45,11 @@ def tune(
 
     from dsa_core.alarms.limits import Limits
     from dsa_core.models.model import open_model
+    from dsa_core.reporting.html import save_html
     from dsa_core.reporting.metrics import policy_in_words, unit_in_words
     from dsa_core.support.writing import check_free
     from dsa_core.tables import check_table_path, write_table
-    from dsa_core.workbench.decision_record import decision_record, save_record
+    from dsa_core.workbench.decision_record import decision_record
     from dsa_core.workbench.tables import INTERVALS, leaner_in_words, tuning_table
     from dsa_core.workbench.tuning import tune_policy
 
@@ -90,7 +91,7 @@ def tune(
             html = decision_record(
                 chosen.judged, chosen.policy, unit, tuning=chosen, progress=progress
             )
-            save_record(html, record, overwrite)
+            save_html(html, record, overwrite)
 
     for text in [*tuning.judged.caveats, *(f"Saved to {path}" for path in paths)]:
         note(text)

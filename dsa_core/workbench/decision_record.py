@@ -1,15 +1,12 @@
 """The decision record: one self-contained page that holds totals, and nothing about any patient."""
 
 from datetime import date
-from importlib.resources import files
-from pathlib import Path
-
-from jinja2 import Environment, StrictUndefined
 
 from dsa_core import __version__
 from dsa_core.alarms.counts import WARD_METRICS, Unit
 from dsa_core.alarms.policy import Policy
 from dsa_core.reporting import evidence
+from dsa_core.reporting.html import render
 from dsa_core.reporting.metrics import (
     label_of,
     policy_in_words,
@@ -19,7 +16,6 @@ from dsa_core.reporting.metrics import (
     with_interval,
 )
 from dsa_core.support.progress import Progress, silent
-from dsa_core.support.writing import writing
 from dsa_core.workbench import tables
 from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.comparing import against_pinned, comparators
@@ -60,7 +56,7 @@ def decision_record(
     origin = policy.origin
     basis = basis_of(review, policy)
     rivals = comparators(review, policy, unit, progress, against)
-    figures, card, forecast = rivals[0]["figures"], review.model.card, review.forecast
+    figures, forecast = rivals[0]["figures"], review.forecast
 
     groups = subgroups(review, policy, unit)
     large = [group for group in groups if group["figures"]]
@@ -70,14 +66,11 @@ def decision_record(
         left_out.append(f"{len(groups) - len(large)} with under {LEAST_EVENTS} events")
     if len(kept) < len(large):
         left_out.append(f"the {len(large) - len(kept)} smallest sites")
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    template = (files(__package__) / "decision_record.html").read_text(encoding="utf-8")
-    return environment.from_string(template).render(
+    return render(
+        "workbench/decision_record.html",
         today=date.today().isoformat(),
         version=__version__,
         review=review,
-        card=card,
-        method=type(review.model.predictor).describe(card.settings),
         policy=policy_in_words(policy),
         verdict=evidence.verdict(origin, unit) if origin else "",
         tested=evidence.result_on_test(origin) if origin else "",
@@ -99,11 +92,6 @@ def decision_record(
             *review.caveats,
         ],
     )
-
-
-def save_record(html: str, path: str | Path, overwrite: bool = False) -> None:
-    with writing(Path(path), overwrite) as draft:
-        draft.write_text(html, encoding="utf-8")
 
 
 def basis_of(review: Review, policy: Policy) -> str:

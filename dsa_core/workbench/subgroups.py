@@ -8,7 +8,7 @@ import numpy as np
 from dsa_core.alarms.bootstrap import estimates
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.policy import Policy
-from dsa_core.timeline import Flags
+from dsa_core.timeline import Flags, Ints
 from dsa_core.workbench.columns import LEAST_EVENTS, LEAST_PATIENTS, heading
 from dsa_core.workbench.review import Review
 
@@ -46,7 +46,8 @@ def groups_of(review: Review, by: Sequence[str] = ()) -> Iterator[tuple[str, str
             yield heading(name), group, stays
 
 
-def large_enough(review: Review, stays: Flags) -> bool:
-    """Whether figures on some of the chosen stays may be shown."""
-    events = review.forecast.windows.events_by_stay[stays].sum()
-    return events >= LEAST_EVENTS and len(np.unique(review.patients[stays])) >= LEAST_PATIENTS
+def large_enough(review: Review, stays: Flags, events: Ints | None = None) -> bool:
+    """Whether figures on some stays may be shown. `events` counts by stay, by default all."""
+    events = review.forecast.windows.events_by_stay if events is None else events
+    patients = len(np.unique(review.patients[stays]))
+    return events[stays].sum() >= LEAST_EVENTS and patients >= LEAST_PATIENTS

@@ -14,6 +14,7 @@ from dsa_core.workbench.tuning import Tuning
 Values = Mapping[str, Any]
 
 INTERVALS = "Ranges are 95% intervals, from resampling patients."
+HIDDEN = f"Hidden: under {LEAST_EVENTS} events or patients"
 UNSILENCED = "The AuPRC is over all thresholds, and without silencing."
 _MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 _COMPARED = (*_MAIN[:3], "event_auprc")
@@ -103,7 +104,7 @@ def subgroups_table(groups: Sequence[Values]) -> TextTable:
             size = f"{counted(figures['stays'], 'stay')}, {counted(figures['events'], 'event')}"
             rows.append([(label, size), *(with_interval(name, figures) for name in _MAIN)])
         else:
-            rows.append([(label, ""), ("", f"Hidden: under {LEAST_EVENTS} events or patients")])
+            rows.append([(label, ""), ("", HIDDEN)])
     return TextTable(["", *map(label_of, _MAIN)], rows, [])
 
 
