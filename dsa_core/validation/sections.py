@@ -60,7 +60,7 @@ def calibration(validation: Validation) -> Section:
         rate = figures["observed"]
         text = (
             f"Its mean risk is {figures['predicted']:.2%}, and an event followed {rate:.2%} of the "
-            f"steps. Always predicting that rate would give a Brier score of {rate * (1 - rate):.4f}."
+            f"steps. Always predicting that rate gives a Brier score of {rate * (1 - rate):.4f}."
         )
         found.append(_without_labels(_table([("", figures)], _CALIBRATION)))
     if card.recalibration and card.recalibration.after:
