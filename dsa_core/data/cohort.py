@@ -249,9 +249,10 @@ class Cohort:
         return self.select(np.flatnonzero(self.stays["split"] == name))
 
     def pieces(
-        self, progress: Progress = silent, doing: str = "", steps: int = PIECE_STEPS
+        self, progress: Progress = silent, doing: str = "", steps: int | None = None
     ) -> Iterator[Self]:
         """The stays in order, a few at a time, so that work on them needs little memory."""
+        steps = steps or PIECE_STEPS
         piece = self.timeline.starts // steps
         for number in np.unique(piece):
             progress(doing, number * steps / self.timeline.steps)

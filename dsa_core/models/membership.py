@@ -60,7 +60,7 @@ class Membership:
     @classmethod
     def of(cls, cohorts: Sequence[Cohort], *earlier: "Membership") -> Self:
         """The stays of those cohorts, and those of `earlier` trainings."""
-        parts = [(each.seen, each.fingerprints, each.stays) for each in (cls(), *earlier)]
+        parts = [(each.seen, each.fingerprints, each.stays) for each in earlier or [Membership()]]
         for cohort in cohorts:
             marks, ids = fingerprints(cohort), digests(cohort.stays["stay_id"].tolist())
             parts.append((cohort.patients(), marks[marks > 0], ids))

@@ -69,7 +69,7 @@ def test_a_death_may_follow_the_last_row(tmp_path, last_flag, onsets):
 def test_a_large_file_is_never_in_memory_whole(tmp_path, monkeypatch):
     features = two_tasks(tmp_path / "ml.h5", rows=100, stays=200, features=200)
     monkeypatch.setattr(values, "_MOST_CELLS_IN_MEMORY", features.size // 10)
-    monkeypatch.setattr(cohort_module, "_PIECE_STEPS", 3000)
+    monkeypatch.setattr(cohort_module, "PIECE_STEPS", 3000)
     monkeypatch.setattr(hirid_benchmark, "_BLOCK_ROWS", 700)
     import_cohort("hirid-benchmark", [tmp_path], "circulatory-5min")
     tracemalloc.start()

@@ -59,10 +59,10 @@ class Blend(Predictor):
         if settings.single_score:
             raise InputError("A blend needs hazards. Choose the objective survtls or survival.")
         for_trees = replace(training, encoder=training.encoder.for_trees(), on_loss=unreported)
-        trees, _ = Trees.train(for_trees, start and start.trees)
+        trees, _ = Trees.train(for_trees, start.trees if start else None)
         teachers = training.teachers or ([trees] if settings.distilling else [])
         network, losses = Ensemble.train(
-            replace(training, teachers=teachers), start and start.network
+            replace(training, teachers=teachers), start.network if start else None
         )
         return cls(training.encoder, settings, network, trees), losses
 

@@ -56,7 +56,9 @@ class Ensemble(Predictor):
             stays = Dataset(training.stays, encoder, settings, device, teachers)
             validation = Dataset(training.validation, encoder, only_the_objective, device)
             trained = [
-                train_networks([(stays, validation)], training, n, start and start.members[n])
+                train_networks(
+                    [(stays, validation)], training, n, start.members[n] if start else None
+                )
                 for n in range(settings.members)
             ]
         members = torch.nn.ModuleList(network for (network,), _ in trained)
