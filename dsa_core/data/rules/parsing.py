@@ -58,8 +58,9 @@ def parse(text: str, own: Collection[str] | None) -> Condition:
     return _Parser(text, own).whole()
 
 
-def needs_quotes(name: str) -> bool:
-    return not re.fullmatch(_NAME, name, re.IGNORECASE)
+def name_as_text(name: str) -> str:
+    """A variable's name, in quotes if it would otherwise be read as part of the language."""
+    return name if re.fullmatch(_NAME, name, re.IGNORECASE) else f'"{name}"'
 
 
 class _Parser:

@@ -5,7 +5,7 @@ from functools import partial
 
 from dsa_core.data.rules.criteria import Change, Comparison, Criterion, State
 from dsa_core.data.rules.logic import Condition, Joined, Lasting, Not
-from dsa_core.data.rules.parsing import needs_quotes
+from dsa_core.data.rules.parsing import name_as_text
 from dsa_core.data.variables import label_of, variable_named
 from dsa_core.timeline import LONGEST_STAY_HOURS
 
@@ -32,8 +32,7 @@ def as_text(condition: Condition, every_hold: bool = False) -> str:
             return f"not {_bracketed(part, written, Joined, Lasting)}"
         case Lasting(part=part, for_hours=hours):
             return f"{_bracketed(part, written, Joined, Not, Lasting)} for {span_in_words(hours)}"
-    name = condition.variable
-    name = f'"{name}"' if needs_quotes(name) else name
+    name = name_as_text(condition.variable)
     match condition:
         case Comparison(operator=operator, limit=limit, hold_hours=hold):
             text = f"{name} {operator} {limit:.12g}"

@@ -65,8 +65,10 @@ def settle_picks(state: State, notices: list[str]) -> dict[str, dict[str, str]]:
     if model in fits and cohort in described:
         fit, task = fits[model].get(cohort), described[cohort].task.name
         others = [name for name in models if fits.get(name, {}).get(cohort)]
-        # Whether it can be judged against the cohort's event, though it learned another.
-        runs = model in cards and not incompatibility(cards[model], described[cohort])
+        # Those that can be judged against the cohort's event, whichever they learned.
+        running = [name for name in cards if not incompatibility(cards[name], described[cohort])]
+        if not (runs := model in running):
+            others = others or sorted(running, key=lambda name: name != _MODEL)
         # Simulated stays are made for one event, so a newly picked model takes its own.
         moves = described[cohort].simulated and before.model not in (None, model)
         stays = runs and (state.event or not moves)
