@@ -1,16 +1,22 @@
 """`dsa event` and `dsa tasks`, and the options that choose an event."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from dsa_core.cli.options import CohortName
-from dsa_core.cli.terminal import AsJson, Overwrite, print_json, print_table, progress_bar
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
 from dsa_core.support.errors import InputError
 
 if TYPE_CHECKING:
     from dsa_core.data.cohort import Cohort
+
+_COUNTS = {
+    "stays": "Stays",
+    "stays_with_events": "Stays with events",
+    "events": "Events",
+    "counted_events": "Counted events",
+}
 
 
 def _option(text: str, *names: str) -> Any:
@@ -46,6 +52,7 @@ def event(
 ) -> None:
     """Find another event in a stored cohort, without a new import."""
     from dsa_core.data.cohort import Cohort
+    from dsa_core.reporting.imports import import_report
     from dsa_core.support.stores import COHORTS
 
     folder = COHORTS.destination(out, overwrite) if out else None
@@ -54,7 +61,16 @@ def event(
     if folder:
         with progress_bar() as progress:
             changed.save(folder, overwrite, progress)
-    print_import(changed, folder, as_json)
+    report, definition = import_report(changed), changed.task.definition
+    counts = {name: report[name] for name in _COUNTS}
+    if as_json:
+        print_json({"cohort": folder and str(folder), "definition": definition} | counts)
+    else:
+        typer.echo(f"Event: {changed.task.event}. {definition}")
+        print_table((label, f"{counts[name]:>9,}") for name, label in _COUNTS.items())
+        typer.echo(f"Saved to {folder}" if folder else "Nothing was saved. Add --out to keep it.")
+    if report["warning"]:
+        note(f"Warning: {report['warning']}")
 
 
 def tasks(as_json: AsJson = False) -> None:
@@ -93,26 +109,3 @@ def open_cohort(name: str, task: str | None, rule: str | None) -> "Cohort":
     if task is None and rule is None:
         return cohort
     return cohort.with_event(task or "the rule's event", rule)
-
-
-def print_import(cohort: "Cohort", folder: Path | None, as_json: bool, **more: Any) -> None:
-    """What was read and found, and where it is saved. `more` is added to the JSON."""
-    from dsa_core.data.variables import label_of
-    from dsa_core.reporting.imports import counts_in_words, import_report
-
-    report, task = import_report(cohort), cohort.task
-    if as_json:
-        print_json(
-            {"cohort": folder and str(folder), "definition": task.definition} | report | more
-        )
-    else:
-        typer.echo(f"Event: {task.event}. {task.definition}")
-        print_table((label, f"{count:>12}") for label, count in counts_in_words(report).items())
-        coverage = [f"{label_of(name)} {share:.0%}" for name, share in report["coverage"].items()]
-        if coverage:
-            typer.echo(f"Stays with each variable: {', '.join(coverage)}.")
-        notes = [text for text in report["notes"] if text != report["warning"]]
-        saved = f"Saved to {folder}" if folder else "Nothing was saved. Add --out to keep it."
-        typer.echo("\n".join([*notes, saved]))
-    if report["warning"]:
-        typer.secho(f"Warning: {report['warning']}", fg="yellow", bold=True, err=as_json)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dsa_core.cli.events import FirstOnly, MergeHours, RuleText, episode_options, print_import
+from dsa_core.cli.events import FirstOnly, MergeHours, RuleText, episode_options
 from dsa_core.cli.options import Destination
 from dsa_core.cli.table_options import mapping_of, problems_on_lines, table_option
-from dsa_core.cli.terminal import AsJson, Overwrite, note, print_table, progress_bar
+from dsa_core.cli.terminal import AsJson, Overwrite, note, print_json, print_table, progress_bar
 from dsa_core.data.settings import SETTINGS
 from dsa_core.support.errors import InputError
 
@@ -103,6 +103,8 @@ def import_(
     from dsa_core.data.importing import open_source, own_variables, read_cohort
     from dsa_core.data.source import Options
     from dsa_core.data.tasks import Task, task_from_rule
+    from dsa_core.data.variables import label_of
+    from dsa_core.reporting.imports import counts_in_words, import_report
     from dsa_core.support.stores import COHORTS
 
     folder = COHORTS.destination(out, overwrite)
@@ -124,7 +126,20 @@ def import_(
     with progress_bar() as progress, problems_on_lines():
         cohort = read_cohort(opened, tasks, step, horizon, progress)
         cohort.save(folder, overwrite, progress)
-    print_import(cohort, folder, as_json, mapping=matches and matches.model_dump())
+
+    report = import_report(cohort)
+    if as_json:
+        print_json({"cohort": str(folder)} | report | {"mapping": matches and matches.model_dump()})
+    else:
+        typer.echo(f"Event: {cohort.task.event}. {cohort.task.definition}")
+        print_table((label, f"{count:>12}") for label, count in counts_in_words(report).items())
+        coverage = [f"{label_of(name)} {share:.0%}" for name, share in report["coverage"].items()]
+        if coverage:
+            typer.echo(f"Stays with each variable: {', '.join(coverage)}.")
+        notes = [text for text in report["notes"] if text != report["warning"]]
+        typer.echo("\n".join([*notes, f"Saved to {folder}"]))
+    if report["warning"]:
+        typer.secho(f"Warning: {report['warning']}", fg="yellow", bold=True, err=as_json)
 
 
 def _confirm(matches: "Mapping", ask: bool) -> None:
