@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dsa_core.ui.rule_editor.answers import show_editor
 from dsa_core.ui.shell import page, show_tabs
 from dsa_core.ui.your_data.cohorts import show_cohorts
 from dsa_core.ui.your_data.importing import show_import
@@ -10,4 +11,12 @@ from dsa_core.ui.your_data.training import show_training
 with page():
     if imported := st.session_state.pop("just imported", None):
         st.session_state.update({"your data": "Cohorts", "own cohort": imported})
-    show_tabs("your data", {"Import": show_import, "Cohorts": show_cohorts, "Train": show_training})
+    show_tabs(
+        "your data",
+        {
+            "Import": show_import,
+            "Cohorts": show_cohorts,
+            "Events": show_editor,
+            "Train": show_training,
+        },
+    )

@@ -135,7 +135,7 @@ def test_spellings(typed, text):
 def test_a_rule_in_words():
     rule = Rule.parse("(map <= 65 or vasopressor) for 1 h and lactate >= 2 within 12 h")
     assert rule.words == (
-        "(Mean arterial pressure is at most 65 mmHg or Vasopressor running is on) throughout the "
+        "(Mean arterial pressure is at most 65 mmHg or Vasopressor is on) throughout the "
         "last 1 h and Lactate is at least 2 mmol/L on a value up to 12 h old. A value holds for "
         "1 h (Mean arterial pressure). Episodes at most 2 h apart are one event."
     )

@@ -49,7 +49,7 @@ def in_words(condition: Condition) -> str:
         case Joined(by=by, parts=parts):
             return f" {by} ".join(_bracketed(part, in_words, Joined) for part in parts)
         case Not(opposite_of=State(variable=name)):
-            return f"{label_of(name)} is off"
+            return f"{_state(name)} is off"
         case Not(opposite_of=part):
             return f"not ({in_words(part)})"
         case Lasting(part=part, for_hours=hours):
@@ -67,7 +67,7 @@ def in_words(condition: Condition) -> str:
                 f"{sizes.get(condition.measure, f'{amount:g}%')} "
                 f"within {span_in_words(condition.span_hours)}"
             )
-    return f"{label_of(condition.variable)} is on"
+    return f"{_state(condition.variable)} is on"
 
 
 def holds_in_words(criteria: Iterable[Criterion]) -> str:
@@ -82,6 +82,10 @@ def holds_in_words(criteria: Iterable[Criterion]) -> str:
 
 def _usual_hold(criterion: Criterion) -> bool:
     return criterion.hold_hours == variable_named(criterion.variable).hold_hours
+
+
+def _state(name: str) -> str:
+    return label_of(name).removesuffix(" running")
 
 
 def _quantity(value: float, name: str) -> str:

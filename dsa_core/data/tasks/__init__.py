@@ -28,11 +28,9 @@ from dsa_core.timeline import (
 
 MOST_HORIZONS = 2016
 _BUILT_IN = Path(__file__).parent
-# The fields that decide a cohort's events and scored steps, and what a model may read.
-_ESSENTIAL = {
-    *("name", "step_hours", "horizon_hours", "rule"),
-    *("elapsed_input", "hidden_inputs", "scored_from_hours", "scored_from_first"),
-}
+# The fields that decide a cohort's events and scored steps, and then its grid and a model's inputs.
+_DEFINING = {"rule", "scored_from_hours", "scored_from_first"}
+_ESSENTIAL = {*_DEFINING, "name", "step_hours", "horizon_hours", "elapsed_input", "hidden_inputs"}
 _USUAL_SIGNALS = "heart_rate", "map", "resp_rate", "spo2"
 
 
@@ -140,7 +138,7 @@ class Task(Frozen):
     def same_event(self, other: "Task") -> bool:
         """Whether a model that learned this task has learned the event of the other."""
         if self.rule and other.rule:
-            return self.rule == other.rule
+            return self.model_dump(include=_DEFINING) == other.model_dump(include=_DEFINING)
         if self.rule_only or other.rule_only:
             return False
         names = ({task.name, task.source_label or task.name} for task in (self, other))

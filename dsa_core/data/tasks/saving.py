@@ -1,4 +1,4 @@
-"""Keep a task of `task_from_rule` as a file in `DSA_HOME/tasks`, where it is known by name."""
+"""Keep a task with a rule as a file in `DSA_HOME/tasks`, where it is known by name."""
 
 import json
 import re
@@ -8,8 +8,6 @@ from dsa_core.data.rules.wording import as_text
 from dsa_core.data.tasks import Task, built_in_tasks, own_tasks_folder
 from dsa_core.support.errors import InputError
 from dsa_core.support.writing import writing
-
-_SAVED = {"event", "definition", "step_hours", "horizon_hours", "rule_only", "signals"}
 
 
 def save_task(task: Task, overwrite: bool = False) -> Path:
@@ -29,7 +27,8 @@ def save_task(task: Task, overwrite: bool = False) -> Path:
     if path.exists() and not overwrite:
         raise InputError(f"There is already a task {task.name}. Choose another name.")
     fields = {"rule": as_text(task.rule.condition, every_hold=True)}
-    fields |= task.rule.model_dump(exclude={"condition"}) | task.model_dump(include=_SAVED)
+    fields |= task.rule.model_dump(exclude={"condition"})
+    fields |= task.model_dump(exclude={"name", "rule", "implied_by"}, exclude_defaults=True)
     # JSON's texts, numbers, truths and lists are TOML's too.
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()]
     with writing(path, overwrite) as draft:

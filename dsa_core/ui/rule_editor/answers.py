@@ -8,7 +8,7 @@ import streamlit as st
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.rules import RuleError
 from dsa_core.data.rules.parsing import name_as_text
-from dsa_core.data.tasks import Task, built_in_tasks, known_tasks, task_from_rule
+from dsa_core.data.tasks import Task, built_in_tasks, choose_task, known_tasks, task_from_rule
 from dsa_core.data.tasks.saving import save_task
 from dsa_core.data.variables import label_of, unit_of
 from dsa_core.support.errors import USER_ERRORS, InputError, error_text
@@ -49,22 +49,29 @@ def _blank(importing: bool) -> Answer:
         "importing": importing,
         "cohorts": [],
         "cohort": None,
-        "starts": [_start(task) for task in known_tasks().values() if task.rule],
+        "starts": [_start(task) for task in known_tasks().values() if not task.only_format],
         "variables": [],
         "simulated": False,
     }
 
 
 def _start(task: Task) -> Start:
-    assert task.rule
-    definition = Definition(
-        name=task.name,
-        rule=task.rule.text,
-        merge=f"{task.rule.merge_hours:g}",
-        firstOnly=task.rule.first_only,
-        horizon=f"{task.horizon_hours:g}",
-    )
-    return {"definition": definition.model_dump(), "own": task.name not in built_in_tasks()}
+    return {"definition": _typed(task).model_dump(), "own": task.name not in built_in_tasks()}
+
+
+def _typed(task: Task) -> Definition:
+    name, horizon = task.name, f"{task.horizon_hours:g}"
+    if not (rule := task.rule):
+        return Definition(name=name, horizon=horizon)
+    merge, first = f"{rule.merge_hours:g}", rule.first_only
+    return Definition(name=name, rule=rule.text, merge=merge, firstOnly=first, horizon=horizon)
+
+
+def _known(typed: Definition) -> Task | None:
+    """A known task that was left as it is. It keeps what the editor does not show."""
+    task = known_tasks().get(typed.name)
+    same = task and _typed(task).model_copy(update={"horizon": typed.horizon}) == typed
+    return task if same else None
 
 
 def _work() -> _Work:
@@ -104,11 +111,11 @@ def _answered(
             for name in cohort.values
             if name != SCORE
         ]
-    if not request.definition.rule.strip():
+    if not (request.definition.rule.strip() or _known(request.definition)):
         return answer
     try:
         task = _task(request.definition, cohort, answer["importing"])
-        answer["words"] = task.definition
+        answer["words"] = task.rule.words if task.rule else task.definition
         if cohort:
             changed = cohort.with_event(task)
             answer["tiles"] = findings.tiles(changed)
@@ -126,6 +133,8 @@ def _task(typed: Definition, cohort: Cohort | None, importing: bool) -> Task:
     grid = cohort.task.model_dump(include={"step_hours", "horizon_hours"}) if cohort else {}
     if not importing:
         grid["horizon_hours"] = _hours(typed.horizon, "Horizon")
+    if known := _known(typed):
+        return choose_task(known, **grid)
     return task_from_rule(
         typed.name.strip() or "this event",
         typed.rule,

@@ -35,8 +35,8 @@ def tiles(cohort: Cohort) -> list[Tile]:
             "counted_events",
             "Can be warned of",
             f"{Windows(timeline, task.horizon).events:,}",
-            f"with data in the {task.horizon_hours:g} h before",
-            "Counted events: those that follow a scored step. Models are judged on these.",
+            "counted in a model's metrics",
+            "Counted events: those that follow a scored step, and were not there on arrival.",
         ),
         (
             "length",
@@ -58,7 +58,8 @@ def example(cohort: Cohort, number: int) -> Example:
         stays = np.arange(timeline.stays)
     place = number % len(stays)
     one = cohort.select(stays[place : place + 1])
-    signals = task.rule.variables[:_MOST_SIGNALS] if task.rule else []
+    wanted = task.rule.variables if task.rule else [*task.signals, *cohort.values][:3]
+    signals = [name for name in dict.fromkeys(wanted) if name in cohort.values][:_MOST_SIGNALS]
     among = f"{place + 1:,} of {len(stays):,}" + (" with an event" if found else "")
     limits = " Dashed lines are the rule's limits." if task.rule and task.rule.limits else ""
     return {

@@ -88,6 +88,7 @@ export function start(root, server) {
       ask();
     };
   }
+  parts.help.open = innerWidth > 900;
   parts.saveTask.onclick = () => pressed(parts.saveTask.value);
   parts.saveCohort.onclick = () => pressed("cohort");
   parts.use.onclick = () => pressed("import");
