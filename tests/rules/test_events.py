@@ -6,11 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dsa_core import Cohort, InputError, Model, Review, import_cohort, what_if
+from dsa_core import Cohort, InputError, Model, Review, import_cohort, task_from_rule, what_if
 from dsa_core.data.tasks import Task, choose_task
 from dsa_core.data.tasks.released import upgraded_task
+from dsa_core.data.tasks.saving import save_task
+from dsa_core.reporting.imports import import_report
 from dsa_core.ui.icu.messages import Accepted, State
 from dsa_core.ui.icu.picks import settle_picks
+from dsa_core.ui.rule_editor import answers
+from dsa_core.ui.rule_editor.messages import Request
 
 SAMPLE, RULE = "mimic-iv-demo", "spo2 < 92 for 1 h"
 
@@ -126,6 +130,32 @@ def test_what_if_follows_the_rule(stays):
     review = Review.open("circulatory", cohort, "all", "cpu")
     said = what_if(review, cohort.stays["stay_id"][0], 3, "hr 210").as_dict(review.model.policy)
     assert (said["edit_meets_definition"], said["meets_definition_at"]) == (False, 5)
+
+
+def test_the_editor_counts_the_rule_that_it_shows(stays):
+    def events(name, cohort):
+        request = Request(definition=answers._typed(choose_task(name)))
+        tiles = answers._answered(request, answers._blank(False), cohort)["tiles"]
+        return [int(tile["value"]) for tile in tiles[:3]]
+
+    assert events("death", stays)[0] == 12
+    # A known task keeps its scored hours, which the editor does not show.
+    assert (
+        events("ventilation", stays)[2]
+        == import_report(stays.with_event("ventilation"))["counted_events"]
+    )
+    listed = replace(stays, source_labels={"circulatory": stays.source_labels["death"]})
+    assert events("circulatory", listed)[0] == len(spans(stays)) > 12
+
+
+def test_a_saved_task_is_known_by_name_and_hides_no_other(monkeypatch, tmp_path):
+    monkeypatch.setenv("DSA_HOME", str(tmp_path))
+    task = task_from_rule("fever", 'temp > 101 °F and "or" > 1', ["or"], first_only=True)
+    assert "within 4 h" in save_task(task).read_text("utf-8")
+    assert choose_task("fever") == task
+    for name, message in {"fever": "already", "kidney": "built-in", "../x": "cannot name"}.items():
+        with pytest.raises(InputError, match=message):
+            save_task(task.model_copy(update={"name": name}))
 
 
 def test_a_released_task_takes_no_meaning_from_todays_files():

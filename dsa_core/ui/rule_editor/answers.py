@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import streamlit as st
 
-from dsa_core.data.cohort import Cohort
+from dsa_core.data.cohort import Cohort, labels_for
 from dsa_core.data.rules import RuleError
 from dsa_core.data.rules.parsing import name_as_text
 from dsa_core.data.tasks import Task, built_in_tasks, choose_task, known_tasks, task_from_rule
@@ -134,6 +134,8 @@ def _task(typed: Definition, cohort: Cohort | None, importing: bool) -> Task:
     if not importing:
         grid["horizon_hours"] = _hours(typed.horizon, "Horizon")
     if known := _known(typed):
+        if known.rule and cohort and _brings_events(cohort, known):
+            known = known.model_copy(update={"rule_only": True})
         return choose_task(known, **grid)
     return task_from_rule(
         typed.name.strip() or "this event",
@@ -143,6 +145,12 @@ def _task(typed: Definition, cohort: Cohort | None, importing: bool) -> Task:
         first_only=typed.firstOnly,
         **grid,
     )
+
+
+def _brings_events(cohort: Cohort, task: Task) -> bool:
+    """Whether the source's own events would take the place of the rule that the editor shows."""
+    given = not cohort.task.rule and task.same_event(cohort.task)
+    return given or bool(labels_for(task, cohort.source_labels))
 
 
 def _hours(text: str, label: str) -> float:
