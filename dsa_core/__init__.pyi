@@ -17,6 +17,8 @@ from .validation.recalibration import calibrate as calibrate
 from .validation.results import Validation as Validation
 from .validation.results import validate as validate
 from .ward.replaying import ward_at as ward_at
+from .ward.trial import trial_report as trial_report
+from .ward.watcher import Watcher as Watcher
 from .workbench.attribution import drivers as drivers
 from .workbench.cases import alarms_frame as alarms_frame
 from .workbench.cases import false_alarm_stays as false_alarm_stays

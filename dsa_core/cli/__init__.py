@@ -21,6 +21,7 @@ from dsa_core.cli import (
     tuning,
     validating,
     ward,
+    ward_trial,
 )
 from dsa_core.support.errors import USER_ERRORS, error_text
 
@@ -50,6 +51,9 @@ app.command()(one_patient.what_if)
 app.command()(one_patient.explain)
 app.command()(shifting.shift)
 app.command()(ward.ward)
+app.command()(ward_trial.watch)
+app.command()(ward_trial.trial)
+app.command()(ward_trial.demo_ward)
 app.command()(studying.study)
 app.command()(simulate.simulate)
 app.add_typer(ohca.app, name="ohca")

@@ -18,6 +18,7 @@ from dsa_core.cli.policy_options import (
     Silence,
     Split,
     Threshold,
+    Where,
     unit_of,
 )
 from dsa_core.cli.terminal import AsJson, Seed, note, print_json, print_table
@@ -41,6 +42,7 @@ def ward(
     unit: Annotated[str | None, typer.Option(help="The one unit to show, by its name.")] = None,
     stale_after: StaleAfter = None,
     split: Split = "all",
+    where: Where = None,
     device: Device = "auto",
     as_json: AsJson = False,
     beds: Beds = 20,
@@ -56,22 +58,24 @@ def ward(
     force: Force = False,
 ) -> None:
     """Show every bed of a unit at one moment."""
-
     from dsa_core.data.cohort import Cohort
     from dsa_core.models.model import open_model
     from dsa_core.ward.replaying import ward_at
 
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     size, given = unit_of(beds, occupancy), options.given()
-    if hold:
-        review, policy = options.review(model, cohort, split, device)
+    if hold or where:
+        review, policy = options.review(model, cohort, split, device, where)
         loaded, stays = review.model, review.cohort
     else:
         loaded = open_model(model, whole := Cohort.load(cohort))
         stays = loaded.stays_of(whole, split)
         policy = options.accepted(loaded, given)
     chosen: dict[str, Any] = {"beds": size, "seed": seed, "unit": unit, "device": device}
-    print_board(ward_at(loaded, stays, at, policy, stale_hours=stale_after, **chosen), as_json)
+    board = ward_at(loaded, stays, at, policy, stale_hours=stale_after, **chosen)
+    if where:
+        board["notes"].append(review.which_stays)
+    print_board(board, as_json)
 
 
 def print_board(board: dict[str, Any], as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import pkgutil
 import shlex
 from collections import abc
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,8 @@ STAY_COLUMNS = ["stay_id", "patient_id", "split", "site"]
 # The column of steps.parquet that is no variable.
 ELIGIBLE = "eligible"
 _DETAILS, _LABELS = "details.parquet", "labels.parquet"
+# Found by name, as sources are, since it is built on this module.
+_LOG_READER = "dsa_core.ward.trial:log_cohort"
 _REMEDY = "Import the cohort again with dsa import."
 PIECE_STEPS = 64_000
 
@@ -54,6 +57,13 @@ class ImportReport(Frozen):
     result_delay_hours: float | None = None
     # What was assumed, or dealt with, that the user should check.
     notes: tuple[str, ...] = ()
+
+
+class Trial(Frozen):
+    """How a silent trial raised alarms from the score that it logged."""
+
+    threshold: float
+    silence: float
 
 
 class Description(Document):
@@ -77,6 +87,8 @@ class Description(Document):
     own_score: bool = False
     # The user's name for that score, under which a policy for it fits other extracts too.
     score_name: str | None = None
+    # If that score is a silent trial's.
+    trial: Trial | None = None
     report: ImportReport
     # How its tables were read, so that a later export can be read in the same way.
     mapping: Mapping | None = None
@@ -91,6 +103,11 @@ class Description(Document):
     @classmethod
     def of(cls, folder: Path) -> Self:
         return cls.read(folder / COHORTS.marker, _REMEDY)
+
+    @property
+    def is_log(self) -> bool:
+        """Whether its folder is a silent trial's log, which may still grow, and no saved cohort."""
+        return bool(self.trial and not self.checksums)
 
 
 @dataclass(frozen=True, eq=False)
@@ -293,9 +310,11 @@ class Cohort:
 
     @classmethod
     def load(cls, name: str | Path) -> Self:
-        """Open a cohort by its folder or a known name."""
+        """Open a cohort, or a silent trial's log as it stands, by its folder or a known name."""
         folder = COHORTS.find(name).resolve()
         description = Description.of(folder)
+        if description.is_log:
+            return pkgutil.resolve_name(_LOG_READER)(folder)
 
         def checked(file: str) -> Path:
             return verified(folder / file, description.checksums.get(file), _REMEDY)

@@ -1,7 +1,7 @@
 """From a source's files to a `Cohort`."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -108,9 +108,14 @@ def read_cohort(
     for other in others:
         if not other.rule and other.name not in cohort.description.labels:
             raise InputError(f"The files carry no {other.event} label. Leave {other.name} out.")
-    simulated = bool(cohort.stays["stay_id"].str.startswith(_TEMPLATE_IDS).all())
+    simulated = simulated_ids(cohort.stays["stay_id"])
     chosen = cohort.labelled and (task.rule_only or task.name not in built_in_tasks())
     return cohort.described(mapping=matches, simulated=simulated, event_chosen=chosen)
+
+
+def simulated_ids(ids: Iterable[str]) -> bool:
+    """Whether these are stays of the templates, or of the simulated feed."""
+    return all(each.startswith(_TEMPLATE_IDS) for each in ids)
 
 
 def _given(options: Options) -> dict[str, str]:

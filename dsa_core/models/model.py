@@ -109,7 +109,9 @@ class Model:
         notes = [other] if (other := other_event_note(self.card, cohort.task)) else []
         if scale := self.scale:
             notes.append(f"The cohort's own score, from {scale[0]:g} to {scale[1]:g}.")
-            notes.append("Its starting threshold is the 95th percentile, and is not tuned.")
+            usual = "the 95th percentile, and is not tuned"
+            start = "the silent trial's" if cohort.description.trial else usual
+            notes.append(f"Its starting threshold is {start}.")
         if self.card.simulated:
             notes.append("The model learned from simulated patients.")
         if cohort.description.simulated:
@@ -221,8 +223,10 @@ class Model:
             settings=predictor.settings,
         )
         start = np.nanquantile(scores_of(cohort), _FIRST_THRESHOLD_QUANTILE, method="lower")
+        trial = cohort.description.trial
+        policy = Policy(**trial.model_dump()) if trial else Policy(threshold=start)
         # What its makers trained it on is not known.
-        model = cls(SCORE, card, Policy(threshold=start), predictor, Membership(complete=False))
+        model = cls(SCORE, card, policy, predictor, Membership(complete=False))
         return replace(model, policy=model.tie(model.policy))
 
 

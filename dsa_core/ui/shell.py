@@ -20,6 +20,7 @@ ASSETS = Path(__file__).parent
 # The ICU pages, and then those of cardiac arrest. page.css sets the two groups apart.
 _PAGES = {
     "early_warning.py": "ICU early warning",
+    "ward.py": "Ward",
     "alarm_policy.py": "Alarm policy",
     "models.py": "Models",
     "your_data.py": "Your data",

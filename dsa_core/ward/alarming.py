@@ -11,6 +11,8 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Scoring, Windows
 from dsa_core.data.cohort import Cohort, labels_for
 from dsa_core.data.variables import variable_named
+from dsa_core.models.model import Model
+from dsa_core.support.errors import InputError
 from dsa_core.timeline import NEVER, Flags, Floats, Timeline
 
 Codes = NDArray[np.uint8]
@@ -29,6 +31,15 @@ class Verdicts(NamedTuple):
     status: Codes
     # For how many more hours no alarm can sound.
     silenced_hours: Floats
+
+
+class Sequels(NamedTuple):
+    """What followed each step."""
+
+    # How an alarm there turns out.
+    outcome: Codes
+    # To the next event, if that comes within the horizon. Otherwise NaN.
+    hours_to_onset: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,13 +87,20 @@ class Bedside:
         return Verdicts(score, status.astype(np.uint8), left)
 
 
+def require_usable(policy: Policy, model: Model) -> None:
+    if policy.threshold is None:
+        raise InputError("The policy needs a threshold to raise alarms.")
+    if not policy.fits(model.identity):
+        raise InputError("The policy is for another model. To insist, use policy.replace().")
+
+
 def uncut(timeline: Timeline) -> Timeline:
     """The timeline with the last steps of its cut-off records scored like any others."""
     return replace(timeline, censored=np.zeros(timeline.stays, bool))
 
 
-def outcomes(timeline: Timeline, horizon: int, observed: Floats) -> Codes:
-    """By step: how an alarm there turns out.
+def sequels(timeline: Timeline, horizon: int, observed: Floats) -> Sequels:
+    """What is known to have followed each step.
 
     Args:
         timeline: The stays and their events.
@@ -92,7 +110,9 @@ def outcomes(timeline: Timeline, horizon: int, observed: Floats) -> Codes:
     row = np.arange(timeline.steps) - timeline.by_step(timeline.starts)
     cases = timeline.in_event, timeline.distance <= horizon
     unknown = row + horizon >= timeline.by_step(observed)
-    return np.select([*cases, unknown], [RESUMED, TRUE, PENDING], FALSE).astype(np.uint8)
+    outcome = np.select([*cases, unknown], [RESUMED, TRUE, PENDING], FALSE).astype(np.uint8)
+    hours = np.where(outcome == TRUE, timeline.distance * timeline.step_hours, np.nan)
+    return Sequels(outcome, hours)
 
 
 def hours_since_value(cohort: Cohort, variables: tuple[str, ...]) -> Floats:

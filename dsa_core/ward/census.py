@@ -110,11 +110,7 @@ class Census:
         stays = cohort.stays.reindex(columns=["stay_id", "unit", "bed"]).assign(
             admitted=admitted, arrives=admitted + timeline.first_hours, leaves=leaves
         )
-        # An open stay is over once its data has stopped and another patient has its bed.
-        order = stays.sort_values("arrives").dropna(subset="bed")
-        successor = order.groupby(["unit", "bed"], dropna=False)["arrives"].shift(-1)
-        taken = successor.reindex(stays.index).to_numpy(float)
-        ends = np.where(taken > last - timeline.step_hours, taken, np.inf)
+        ends = vacated(stays, last - timeline.step_hours)
         stays["leaves"] = np.where(still_open(cohort, dated=True), ends, leaves)
         stays = stays.dropna(subset="admitted")
         return cls.placed(clock, stays, (stays["arrives"].min(), float(np.nanmax(last))))
@@ -186,6 +182,14 @@ def still_open(cohort: Cohort, dated: bool | None = None) -> Flags:
         return censored
     last = _last_rows(cohort)
     return last > np.nanmax(last) - UNHEARD_HOURS
+
+
+def vacated(stays: pd.DataFrame, newest: "Floats | pd.Series") -> Floats:
+    """By stay: when another patient took its bed after its `newest` value, or else infinity."""
+    order = stays.sort_values("arrives").dropna(subset="bed")
+    successor = order.groupby(["unit", "bed"], dropna=False)["arrives"].shift(-1)
+    taken = successor.reindex(stays.index).to_numpy(float)
+    return np.where(taken > newest, taken, np.inf)
 
 
 def _clock_of(cohort: Cohort) -> Clock:

@@ -77,7 +77,12 @@ class Clock:
 
     def exact(self, hours: float) -> str | float:
         """For files and links: ISO 8601 with its offset, or else the hours."""
-        return self._zoned(np.array([hours]))[0].isoformat() if self.zone else round(hours, 6)
+        return self.all_exact(np.array([hours]))[0]
+
+    def all_exact(self, hours: Floats) -> list[str] | list[float]:
+        if not self.zone:
+            return np.round(hours, 6).tolist()
+        return [time.isoformat() for time in self._zoned(hours).to_pydatetime()]
 
     def shift(self, hours: float) -> tuple[float, float]:
         """When the shift that holds a time begins and ends. Shifts change at 07:00 and 19:00."""

@@ -10,16 +10,16 @@ from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
 from dsa_core.data.cohort import Cohort
 from dsa_core.models.model import Model
-from dsa_core.support.errors import InputError
 from dsa_core.support.numerals import counted
 from dsa_core.timeline import SAME_TIME_HOURS, Floats, Ints, ranges
 from dsa_core.ward.alarming import (
     Bedside,
-    Codes,
+    Sequels,
     Verdicts,
     found_by_rule,
     hours_since_value,
-    outcomes,
+    require_usable,
+    sequels,
 )
 from dsa_core.ward.board import Board, stale_after
 from dsa_core.ward.census import UNHEARD_HOURS, Census, has_calendar
@@ -33,8 +33,8 @@ class Replayed:
     board: Board
     forecast: Forecast
     bedside: Bedside
-    # By step, if the events are known: how an alarm there turns out.
-    outcomes: Codes | None
+    # None if the events are not known.
+    sequels: Sequels | None
 
     @classmethod
     def of(
@@ -72,7 +72,7 @@ class Replayed:
         stale_hours = stale_hours or stale_after(step)
         board = Board(stays, part.timeline, forecast.risk, model.card.gives_risk, age, stale_hours)
         unended = part.timeline.censored | np.isinf(stays["leaves"].to_numpy())
-        known = outcomes(part.timeline, forecast.horizon, np.where(unended, recorded, np.inf))
+        known = sequels(part.timeline, forecast.horizon, np.where(unended, recorded, np.inf))
         return cls(board, forecast, Bedside.of(part), known if cohort.labelled else None)
 
     def verdicts(self, policy: Policy) -> Verdicts:
@@ -106,10 +106,7 @@ def ward_at(
         device: "auto", "cuda", "mps" or "cpu".
     """
     cohort, policy = model.adapt(cohort), policy or model.policy
-    if policy.threshold is None:
-        raise InputError("The policy needs a threshold to raise alarms.")
-    if not policy.fits(model.identity):
-        raise InputError("The policy is for another model. To insist, use policy.replace().")
+    require_usable(policy, model)
     by_date = "admitted" in cohort.stays and is_date(str(at))
     census = Census.of(cohort, beds or Unit(), seed, by_date or has_calendar(cohort)).of_unit(unit)
     clock, (first, last) = census.clock, census.span

@@ -8,7 +8,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Scoring, Windows
 from dsa_core.curves import time_quantile
 from dsa_core.timeline import Ints
-from dsa_core.ward.alarming import FALSE, OUTCOMES, PENDING, TRUE, Codes, outcomes, uncut
+from dsa_core.ward.alarming import FALSE, OUTCOMES, PENDING, TRUE, Sequels, sequels, uncut
 from dsa_core.ward.census import still_open
 from dsa_core.workbench.review import Review
 
@@ -48,7 +48,7 @@ def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
     review.cohort.require_labels()
     forecast, timeline = review.forecast, review.cohort.timeline
     steps = np.flatnonzero(forecast.alarms(policy).state == kernels.FALSE_ALARM)
-    steps = steps[_outcomes(review)[steps] == FALSE]
+    steps = steps[_sequels(review).outcome[steps] == FALSE]
     stay, first, count = np.unique(_stays(review, steps), return_index=True, return_counts=True)
     return pd.DataFrame(
         {
@@ -87,9 +87,9 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
     if not forecast.single_score:
         frame["median_hours_if_it_comes"] = time_quantile(risk, 0.5) * timeline.step_hours
     if forecast.labelled:
-        outcome, hours = _outcomes(review)[steps], timeline.distance[steps] * timeline.step_hours
+        outcome, hours = (each[steps] for each in _sequels(review))
         frame["true_alarm"] = pd.arrays.BooleanArray(outcome == TRUE, outcome == PENDING)
-        frame["hours_to_onset"] = np.where(outcome == TRUE, hours, np.nan)
+        frame["hours_to_onset"] = hours
         frame["outcome"] = np.array(OUTCOMES)[outcome]
         frame["counted"] = forecast.windows.scored[steps]
     frame["split"] = review.cohort.stays["split"].array[stay]
@@ -105,9 +105,9 @@ LISTS = {
 }
 
 
-def _outcomes(review: Review) -> Codes:
+def _sequels(review: Review) -> Sequels:
     timeline, unended = review.cohort.timeline, still_open(review.whole)[review.places]
-    return outcomes(timeline, review.forecast.horizon, np.where(unended, timeline.lengths, np.inf))
+    return sequels(timeline, review.forecast.horizon, np.where(unended, timeline.lengths, np.inf))
 
 
 def _stays(review: Review, steps: Ints) -> Ints:

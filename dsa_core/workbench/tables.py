@@ -34,6 +34,20 @@ def metrics_table(
     return TextTable(["", *columns, *(["Difference"] if difference else [])], rows, [])
 
 
+def trial_table(result: Values) -> TextTable:
+    """Of `trial_report`. The difference is the logged figure minus the retrospective one."""
+    columns = {"As logged": result["logged"], "In retrospect": result["retrospective"]}
+    counts = result["logged"]
+    basis = f"{counted(counts['stays'], 'stay')}, with {counted(counts['events'], 'event')}."
+    notes = [f"{basis} The last hours of open stays are left out. {INTERVALS}", *result["notes"]]
+    title = (
+        "What late data costs, in simulated stays"
+        if result["simulated"]
+        else "What late data costs"
+    )
+    return metrics_table(columns, result["difference"])._replace(notes=notes, title=title)
+
+
 def tuning_table(tuning: Tuning) -> TextTable:
     """The honest figures first: of the best policy, and then of the leaner one."""
     if tuning.test:

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,3 +47,17 @@ def imported(folder, stays, values, **options):
     return dsa_core.import_cohort(
         "table", [exported(folder, stays, values)], "circulatory", **options
     )
+
+
+def logged(log):
+    """A log's rows, read as a user would."""
+    with closing(sqlite3.connect(log / "log.sqlite")) as db:
+        rows = pd.read_sql_query("SELECT * FROM rows ORDER BY stay_id, step", db)
+    return rows.assign(hazards=[np.frombuffer(blob, "<f4") for blob in rows["hazards"]])
+
+
+def same_rows(rows, others):
+    """Whenever they were logged."""
+    frames = [each.drop(columns=["hazards", "logged_at", "delay_hours"]) for each in (rows, others)]
+    pd.testing.assert_frame_equal(*(each.reset_index(drop=True) for each in frames), atol=1e-6)
+    np.testing.assert_allclose(np.stack(rows["hazards"]), np.stack(others["hazards"]), atol=1e-6)

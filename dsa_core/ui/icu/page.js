@@ -97,8 +97,9 @@ export class IcuPage {
         parts.notice.hidden = false;
       }
     }
-    root.classList.toggle("opening", !panel);
-    for (const section of root.querySelectorAll(":scope > :is(section, .side)")) section.inert = !panel;
+    const ready = Boolean(panel || page);
+    root.classList.toggle("opening", !ready);
+    for (const section of root.querySelectorAll(":scope > :is(section, .side)")) section.inert = !ready;
     showWorking(parts.opening, opening?.working);
     say(parts.failure, opening?.problem);
     if (opening?.working && settled) this.askAgain();

@@ -53,13 +53,23 @@ class Visit:
         return query_of(self.state, self.policy, **own)
 
 
-def answer_with(page: Callable[[Visit, Request], Mapping[str, Any]], request: Request) -> IcuAnswer:
-    """The answer that both pages share, and under `page` that of one of them."""
+def answer_with(
+    page: Callable[[Visit, Request], Mapping[str, Any]],
+    request: Request,
+    instead: Callable[[State, Request], Mapping[str, Any] | None] = lambda *_: None,
+) -> IcuAnswer:
+    """The answer that the ICU pages share, and under `page` that of one of them.
+
+    If `instead` answers for these picks, no model is run and there is no panel.
+    """
     notices: list[str] = []
     state = request.state.model_copy() if request.link is None else state_of(request.link, notices)
     work: _Work = st.session_state.setdefault("icu work", _Work())
     answer: IcuAnswer = {"corrected": {}, "notices": notices}
-    if not (request.dragging and work.review and work.picks == _picks(state)):
+    if own := instead(state, request):
+        answer["choices"], answer["page"] = settle_picks(state, notices), own
+        work.review = None
+    elif not (request.dragging and work.review and work.picks == _picks(state)):
         answer["choices"] = settle_picks(state, notices)
         opening = _open(work, state, notices)
         if (review := opening.get("result")) is not work.review:

@@ -45,6 +45,9 @@ export function start(root, server) {
     parts.search.value = "";
     open(found.value);
   };
+  const from = server.recall("from");
+  server.keep("from", null);
+  Object.assign(parts.back, { hidden: !from, onclick: () => server.go(from) });
   parts.nextAlarm.onclick = () => clock.jump(charts.nextAlarm());
   page.ask();
 

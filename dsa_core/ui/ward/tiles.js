@@ -1,0 +1,173 @@
+// A tile for each bed. Tiles stay where they are, and take whichever bed the order gives them.
+import { element } from "../live/dom.js";
+import { ALARM, EVENT, PENDING, RESUMED, SILENCED, TRUE, UNSCORED, duration } from "./shifts.js";
+
+/** @import { Held, Patient } from "./shifts.js" */
+
+const TILE = `<b></b><span class="id"></span><span class="value"></span><span class="state"></span>
+  <canvas></canvas><i class="meter"><i></i></i><span class="age"></span><span class="next"></span>`;
+const COURSE_HOURS = 12;
+// In pixels: the least that a tile may be, its best proportions, and the gap between two.
+const [LEAST_WIDTH, LEAST_HEIGHT, MOST_WIDTH, SHAPE, GAP] = [104, 76, 420, 1.4, 6];
+
+/** @param {Patient} patient */
+function kindOf({ status, stale }) {
+  if (status === EVENT && !stale) return "event";
+  return { [ALARM]: "alarm", [SILENCED]: "silenced" }[status] ?? "calm";
+}
+
+/** @param {Patient | undefined} patient */
+function urgency(patient) {
+  if (!patient) return -1;
+  return ({ alarm: 8, event: 6, silenced: 4 }[kindOf(patient)] ?? (patient.stale ? 2 : 0)) + patient.level;
+}
+
+/** @param {Patient} patient */
+function stateOf(patient) {
+  const { status, stale, silenced, age } = patient;
+  if (status === ALARM) return "Alarm";
+  if (stale) return Number.isFinite(age) ? "Stale" : "No data";
+  if (status === EVENT) return "Event";
+  if (silenced > 0.001) return `Silenced ${duration(silenced)}`;
+  return status === UNSCORED ? "Not scored" : "";
+}
+
+/** @param {Patient} patient */
+function sequelOf({ outcome, onset, waited, status }) {
+  if (outcome === undefined || status === EVENT) return "";
+  if (outcome === TRUE) return `Event in ${duration(Math.max(onset - waited, 0))}`;
+  return { [PENDING]: "Pending", [RESUMED]: "Event resumes" }[outcome] ?? "No event";
+}
+
+function write(part, text) {
+  if (part.written !== text) part.textContent = part.written = text;
+}
+
+export class Tiles {
+  /** @param {any} grid @param {(patient: Patient) => void} open @param {() => void} redraw */
+  constructor(grid, open, redraw) {
+    this.grid = grid;
+    /** @type {any} The size of a chart and its colours, until the layout or the theme changes. */
+    this.style = null;
+    const restyle = () => {
+      this.style = null;
+      redraw();
+    };
+    grid.onclick = ({ target }) => {
+      const patient = target.closest(".tile")?.patient;
+      if (patient) open(patient);
+    };
+    new ResizeObserver(restyle).observe(grid);
+    // view.css gives the grid a colour transition, which fires when the theme changes.
+    grid.addEventListener("transitionend", ({ target }) => target === grid && restyle());
+  }
+
+  /** @param {Held} held @param {Patient[]} patients @param {boolean} byUrgency */
+  show(held, patients, byUrgency) {
+    const { grid } = this;
+    const taken = new Set(patients.map(({ stay }) => stay.place));
+    /** @type {{ place: number, patient?: Patient }[]} */
+    const beds = patients.map((patient) => ({ place: patient.stay.place, patient }));
+    for (const place of held.shifts.places.keys()) if (!taken.has(place)) beds.push({ place });
+    beds.sort((one, other) => (byUrgency ? urgency(other.patient) - urgency(one.patient) : 0) || one.place - other.place);
+    if (beds.length !== grid.children.length) this.style = null;
+    while (grid.children.length > beds.length) grid.lastChild.remove();
+    while (grid.children.length < beds.length) grid.append(element("button", { className: "tile", innerHTML: TILE }));
+    if (!beds.length || !grid.clientWidth) return;
+    this.style ??= this.arrange(beds.length);
+    beds.forEach(({ place, patient }, number) => {
+      this.fill(grid.children[number], held, place, patient);
+    });
+  }
+
+  // As many columns as make the tiles largest. Where the page scrolls, the grid has no set height.
+  arrange(count) {
+    const { grid } = this;
+    const style = getComputedStyle(grid);
+    const flowing = style.getPropertyValue("--flowing").trim() === "1";
+    const [across, down] = [grid.clientWidth + GAP, grid.clientHeight + GAP];
+    const most = Math.max(Math.floor(across / ((flowing ? 150 : LEAST_WIDTH) + GAP)), 1);
+    const sized = (columns) => {
+      const width = Math.min(across / columns - GAP, MOST_WIDTH);
+      const height = Math.min(flowing ? Infinity : down / Math.ceil(count / columns) - GAP, width / (flowing ? SHAPE : 1.1));
+      return { columns, width, height: Math.floor(Math.max(height, LEAST_HEIGHT)), size: Math.min(width, SHAPE * height) };
+    };
+    const choices = Array.from({ length: most }, (_, index) => sized(most - index));
+    const { columns, width, height } = flowing ? choices[0] : choices.reduce((best, each) => (each.size > best.size ? each : best));
+    grid.classList.toggle("small-tiles", width < 140 || height < 100);
+    Object.assign(grid.style, {
+      gridTemplateColumns: `repeat(${columns}, minmax(0, ${MOST_WIDTH}px))`,
+      gridAutoRows: `${height}px`,
+      fontSize: `${Math.max(Math.min(width / 14, height / 10), 11).toFixed(1)}px`,
+    });
+    const chart = grid.firstChild.querySelector("canvas");
+    const [accent, muted, event] = ["--accent", "--muted", "--event"].map((name) => style.getPropertyValue(name));
+    return { width: chart.clientWidth, height: chart.clientHeight, accent, muted, event };
+  }
+
+  /** @param {any} tile @param {Held} held @param {number} place @param {Patient | undefined} patient */
+  fill(tile, held, place, patient) {
+    const [bed, id, value, state, canvas, meter, age, next] = tile.children;
+    const name = held.placeName(place);
+    const kind = patient ? `tile ${kindOf(patient)}${patient.stale ? " stale" : ""}${patient.outcome === TRUE ? " coming" : ""}` : "tile empty";
+    if (tile.kind !== kind) Object.assign(tile, { kind, className: kind, disabled: !patient });
+    tile.patient = patient;
+    write(bed, name || (patient?.stay.id ?? ""));
+    write(id, name ? (patient?.stay.id ?? "empty") : "");
+    if (!patient) return [value, state, age, next].forEach((part) => void write(part, ""));
+    // A stale patient's risk is not shown, since a low one would look safe.
+    const forecast = !patient.stale && patient.status !== EVENT && patient.status !== UNSCORED;
+    write(value, forecast ? held.figure(patient.value) : "–");
+    write(state, stateOf(patient));
+    write(age, !Number.isFinite(patient.age) ? "No value yet" : patient.age < 0.01 ? "New values" : `${duration(patient.age)} old`);
+    write(next, sequelOf(patient));
+    const level = forecast ? patient.level : 0;
+    if (meter.level !== level) meter.firstChild.style.width = `${100 * (meter.level = level)}%`;
+    const painted = [this.style, held.alarms, patient.step, forecast];
+    if (painted.every((each, index) => each === canvas.painted?.[index])) return;
+    canvas.painted = painted;
+    this.paint(canvas, held, patient, forecast);
+  }
+
+  // The course up to now and, to the right of now, the PMF.
+  /** @param {any} canvas @param {Held} held @param {Patient} patient @param {boolean} forecast */
+  paint(canvas, { byStep, alarms, parts, shifts }, { row, step, outcome, onset }, forecast) {
+    const { width, height, accent, muted, event } = this.style;
+    const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
+    if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
+    const pen = canvas.getContext("2d");
+    pen.reset();
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const now = parts ? Math.round(0.62 * width) : width - 3;
+    const perStep = (now * shifts.step) / COURSE_HOURS;
+    const toY = (share) => height - 2.5 - (share / 255) * (height - 6);
+    const [course, area, marks, events] = [new Path2D(), new Path2D(), new Path2D(), new Path2D()];
+    let joined = false;
+    for (let back = Math.min(row, Math.ceil(COURSE_HOURS / shifts.step)); back >= 0; back--) {
+      const [x, y, status] = [now - back * perStep, toY(byStep.height[step - back]), alarms.status[step - back]];
+      const shown = status !== EVENT && status !== UNSCORED && byStep.age[step - back] <= shifts.staleHours;
+      if (status === EVENT) events.rect(x - perStep, 0, perStep, height);
+      if (shown && joined) {
+        course.lineTo(x, y);
+        area.moveTo(x - perStep, height);
+        for (const [left, top] of [[x - perStep, toY(byStep.height[step - back - 1])], [x, y], [x, height]]) area.lineTo(left, top);
+      } else course.moveTo(x, y);
+      if (status === ALARM || (shown && !back && forecast)) {
+        marks.moveTo(x, y);
+        marks.arc(x, y, status === ALARM ? 3 : 1.6, 0, 2 * Math.PI);
+      }
+      joined = shown;
+    }
+    Object.assign(pen, { fillStyle: event, globalAlpha: 0.22 }).fill(events);
+    Object.assign(pen, { fillStyle: accent, globalAlpha: 0.1 }).fill(area);
+    Object.assign(pen, { strokeStyle: accent, globalAlpha: 1, lineWidth: 1.5, lineJoin: "round" }).stroke(course);
+    pen.fill(marks);
+    const [from, span] = [now + 6, width - now - 6];
+    Object.assign(pen, { fillStyle: muted, globalAlpha: 0.6 });
+    for (let part = 0; forecast && part < parts; part++) {
+      const tall = Math.max((byStep.pmf[step * parts + part] / 255) * height, 1);
+      pen.fillRect(from + (part * span) / parts, height - tall, span / parts - 1, tall);
+    }
+    if (outcome === TRUE && parts) Object.assign(pen, { fillStyle: event, globalAlpha: 1 }).fillRect(from + (onset / shifts.horizon - 0.5 / parts) * span - 1.5, 0, 2, height);
+  }
+}
