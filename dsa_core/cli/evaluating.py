@@ -20,6 +20,7 @@ from dsa_core.cli.policy_options import (
     Silence,
     Split,
     Threshold,
+    Where,
     unit_of,
 )
 from dsa_core.cli.table_options import mapping_of, table_option
@@ -38,6 +39,7 @@ def evaluate(
     model: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     cohort: Annotated[str | None, typer.Argument(help="A folder or a known name.")] = None,
     split: Split = "unseen",
+    where: Where = None,
     task: OtherTask = None,
     rule: RuleText = None,
     device: Device = "auto",
@@ -73,17 +75,19 @@ def evaluate(
     options = PolicyOptions(threshold, gamma, h_max, concave, silence, policy_file, hold, force)
     unit = unit_of(beds, occupancy)
     if model and cohort and not (scores or events or event) and horizon is None:
-        review, policy = options.review(model, open_cohort(cohort, task, rule), split, device)
+        review, policy = options.review(
+            model, open_cohort(cohort, task, rule), split, device, where
+        )
         review.cohort.require_labels()
         forecast, utility_threshold = review.forecast, review.model.card.utility_threshold
         notes = [*review.notes(policy), *review.differences]
-    elif scores and events and not (model or task or rule) and split in ("unseen", "all"):
+    elif scores and events and not (model or task or rule or where) and split in ("unseen", "all"):
         given = options.given() or Policy()
         forecast, notes = read_forecast(scores, events, horizon, mapping_of(context.params))
         policy, utility_threshold = options.held(forecast, given), None
     else:
         raise InputError(
-            "Give MODEL COHORT [--split S], or --scores FILE --events FILE --horizon H."
+            "Give MODEL COHORT [--split S] [--where W], or --scores FILE --events FILE --horizon H."
         )
 
     result, ward = report(forecast, policy, utility_threshold), ward_report(forecast, policy, unit)
