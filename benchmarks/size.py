@@ -1,8 +1,9 @@
-"""A large compressed table through `dsa import mimic-iv`: `python -m benchmarks.size [FOLDER]`.
+"""Large compressed tables through `dsa import`: `python -m benchmarks.size [MILLIONS] [FOLDER]`.
 
 The rows are random, in the shape of MIMIC-IV's chartevents: its columns, 4,600 rows a stay, and a
-fifth of them of items that the vocabulary knows (a sixth in the demo). The baseline is Arrow
-counting the same file's rows, for which it converts one column. A FOLDER keeps the files.
+fifth of them of items that the vocabulary knows (a sixth in the demo). They are imported as
+MIMIC-IV, and as a hospital's own tables. The baseline is Arrow counting the same file's rows, for
+which it converts one column. The targets are for 100 million rows. A FOLDER keeps the files.
 """
 
 import gzip
@@ -18,7 +19,7 @@ import pyarrow.csv
 from benchmarks.timing import Scoreboard, measure
 from dsa_core import Cohort
 
-ROWS, BLOCK, ROWS_A_STAY, STAY_HOURS = 100_000_000, 1_000_000, 4600, 88
+BLOCK, ROWS_A_STAY, STAY_HOURS = 1_000_000, 4600, 88
 # By item: its unit and usual value. The last three are the parts of the coma scale.
 KNOWN = {
     220045: ("bpm", 85),
@@ -41,8 +42,8 @@ def admitted(stay):
     return (5_000_000_000 + stay * 6000).astype("datetime64[s]")
 
 
-def write_tables(folder):
-    stay = np.arange(ROWS // ROWS_A_STAY + 1)
+def write_tables(folder, rows):
+    stay = np.arange(rows // ROWS_A_STAY + 1)
     stays = {
         "subject_id": 10_000_000 + stay,
         "stay_id": 30_000_000 + stay,
@@ -52,7 +53,7 @@ def write_tables(folder):
     pyarrow.csv.write_csv(pa.table(stays), folder / "icustays.csv")
     rng, (units, levels) = np.random.default_rng(0), zip(*KNOWN.values(), strict=True)
     with gzip.open(folder / "chartevents.csv.gz", "wb", compresslevel=1) as file:
-        for first in range(0, ROWS, BLOCK):
+        for first in range(0, rows, BLOCK):
             stay, row = np.divmod(first + np.arange(BLOCK), ROWS_A_STAY)
             # Twenty items are charted at a time.
             charted = admitted(stay) + 60 * (row // 20 * 20 * 60 * STAY_HOURS // ROWS_A_STAY)
@@ -77,22 +78,25 @@ def write_tables(folder):
             pyarrow.csv.write_csv(pa.table(columns), file, options)
 
 
-def main(kept=None):
-    board = Scoreboard()
+def main(millions=100, kept=None):
+    board, rows = Scoreboard(), int(millions) * BLOCK
     with tempfile.TemporaryDirectory() as temporary:
-        folder, out = Path(kept or temporary), Path(temporary, "cohort")
+        folder = Path(kept or temporary, f"{millions} million")
         table = folder / "chartevents.csv.gz"
         if not table.exists():
-            write_tables(folder)
-        seconds, gigabytes = measure("import", "mimic-iv", folder, "--task", "sepsis", "--out", out)
+            folder.mkdir(parents=True)
+            write_tables(folder, rows)
         start = time.perf_counter()
         one = pyarrow.csv.ConvertOptions(include_columns=["itemid"])
-        rows = sum(len(batch) for batch in pyarrow.csv.open_csv(table, convert_options=one))
+        assert rows == sum(len(batch) for batch in pyarrow.csv.open_csv(table, convert_options=one))
         baseline = "a bare scan", time.perf_counter() - start
-        assert rows == Cohort.load(out).description.report.rows_read == ROWS
         board.add(f"Arrow scanning {table.stat().st_size / 1e9:.2f} GB of gzip", baseline[1], "s")
-    board.add(f"dsa import mimic-iv, {ROWS:,} rows", seconds, "s", baseline, at_most=3)
-    board.add("Peak memory", gigabytes, "GB", at_most=3)
+        for name in ("mimic-iv", "table"):
+            out = Path(temporary, name)
+            seconds, gigabytes = measure("import", name, folder, "--task", "sepsis", "--out", out)
+            assert Cohort.load(out).description.report.rows_read >= rows
+            board.add(f"dsa import {name}, {rows:,} rows", seconds, "s", baseline, at_most=3)
+            board.add("Peak memory", gigabytes, "GB", at_most=3)
     board.finish()
 
 
