@@ -117,10 +117,12 @@ def import_(
     with progress_bar() as progress:
         progress("Reading the files", None)
         opened.progress = progress
-        matches = opened.matches
+        matches, layouts = opened.matches, opened.layouts
     tasks = list[str | Task](task)
     if rule is not None:
         tasks[0] = task_from_rule(task[0], rule, own_variables(opened), **episodes)
+    for layout in layouts:
+        note(f"{layout.title}: {layout.kind or 'kind not known'}")
     if matches:
         _confirm(matches, ask=sys.stdin.isatty() and not (yes or as_json or mapping))
     with progress_bar() as progress, problems_on_lines():

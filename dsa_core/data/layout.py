@@ -11,12 +11,14 @@ class Entry(NamedTuple):
     name: str
     # A few of its cells.
     examples: str
-    # A role, a variable, `IGNORE` or `DETAIL`. Empty for a code that is not understood.
+    # A role, a variable, `IGNORE` or `DETAIL`, or one of a code's `choices`.
     meaning: str
     unit: str
     # What a mapping calls it in `names`, and in `units`.
     key: str
     unit_key: str
+    # What a code may mean.
+    choices: tuple[str, ...] = ()
 
 
 class Layout(NamedTuple):
@@ -28,3 +30,5 @@ class Layout(NamedTuple):
     codes: list[Entry]
     # By header: the cells of each column that has few, by which rows can be chosen.
     choices: dict[str, list[str]]
+    # By header: the cells of the rows that the user has chosen.
+    only: dict[str, tuple[str, ...]]

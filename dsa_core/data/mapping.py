@@ -2,6 +2,7 @@
 
 import json
 import zoneinfo
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
@@ -19,6 +20,11 @@ Kind = Literal["measurements", "stays", "transfers", "events", "ignore"]
 IGNORE: Kind = "ignore"
 DETAIL = "detail"
 _REMEDY = "A mapping has names, units, tables, only, time_unit, date_order, timezone and event."
+
+
+@cache
+def time_zones() -> list[str]:
+    return sorted(zoneinfo.available_timezones())
 
 
 class Mapping(Document):
@@ -39,17 +45,18 @@ class Mapping(Document):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        if zone and zone not in zoneinfo.available_timezones():
+        if zone and zone not in time_zones():
             raise ValueError(f"{zone} is no time zone. Give one such as Europe/Zurich")
         return zone or None
 
     def under(self, other: "Mapping") -> Self:
-        """This mapping, except where `other` says something."""
-        said = {
-            name: getattr(self, name) | value if isinstance(value, dict) else value
-            for name, value in other
-            if value is not None
-        }
+        """This mapping, except where `other` says something. The entries of `other` come last."""
+        said = {name: value for name, value in other if value is not None}
+        for name, later in said.items():
+            if isinstance(later, dict):
+                said[name] = {
+                    k: v for k, v in getattr(self, name).items() if k not in later
+                } | later
         return self.model_copy(update=said)
 
     @classmethod

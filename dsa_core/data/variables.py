@@ -38,6 +38,8 @@ class Variable(Frozen):
     aliases: tuple[str, ...] = ()
     # Names of readings that yield to others of the same time, as a cuff's does to an artery's.
     fallback_aliases: tuple[str, ...] = ()
+    # Words that may follow one of its names, as "rate" may follow a drug's.
+    endings: tuple[str, ...] = ()
     # By coding system: `loinc`, `mimic` (MIMIC-IV's item ids), `eicu` and `clif`.
     codes: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     # Those of its codes that yield to others of the same time.
@@ -143,12 +145,15 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
     if stated := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text):
         name, unit = (text, "") if {*_words(stated[2])} <= _QUALIFIERS | _CUFF else stated.groups()
     every = _words(name)
-    for words in (every, [word for word in every if word not in _QUALIFIERS | _CUFF]):
+    for dropped in (set(), _CUFF, _QUALIFIERS | _CUFF):
+        words = [word for word in every if word not in dropped]
         for cut in range(len(words), len(words) - 1 if unit else 0, -1):
             meaning, rest = known.get("".join(words[:cut])), "_".join(words[cut:])
             if meaning and (not rest or variable_named(meaning.variable).conversion(rest)):
                 fallback = meaning.fallback or bool(_CUFF.intersection(every))
                 return Meaning(meaning.variable, unit or rest, fallback)
+    if (first := known.get(every[0])) and {*every[1:]} <= {*variable_named(first.variable).endings}:
+        return first._replace(unit=unit)
     return None
 
 

@@ -32,6 +32,7 @@ _TIMES = (
     *("%H %M", "%H %M %S", "%H %M %S %f", "%H%M", "%H%M%S", "%Hh%M"),
     *("%I %M%p", "%I %M %S%p", "%I %M %S %f%p"),
 )
+_MISSING = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n", "0000-00-00"]
 _HALVES = r"(?is)^(?P<date>.*?)(?:(?:[t:,\s\p{Zs}]+|,? at )(?P<time>(?:\d\d?[:.h]\d\d|\d{6}).*))?$"
 _ZONE = r"^(.*?) *(z|(?:utc|gmt)? *[+-]\d\d?:?(?:\d\d)?|utc|gmt)?$"
 _TIME_OF_DAY = r"\d\d?[:h]\d\d(?:[:.][\d.]+)? *(?:[ap]\.?m\.?)?"
@@ -51,7 +52,7 @@ class Half(NamedTuple):
 def plain(cells: pd.Series) -> pd.Series:
     """Cells in lower case, with "" for every spelling of a missing time."""
     text = cells.astype("str").fillna("").str.normalize("NFKC").str.strip().str.lower()
-    return text.mask(text.isin(["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]), "")
+    return text.mask(text.isin(_MISSING), "")
 
 
 def halves(cells: pd.Series) -> tuple[Half, Half]:
@@ -109,6 +110,8 @@ def shape_of(cells: pd.Series) -> Shape | None:
     """
     text = plain(cells.dropna().head(5000).drop_duplicates().head(200))
     text = text[text != ""]
+    if len(text) and text.str.fullmatch(r"\d{4}-\d\d-\d\d[ t]\d\d:\d\d.*").all():
+        return "date" if text.str.slice(11).str.fullmatch(_MIDNIGHT).all() else "timestamp"
     if text.str.replace(_DAY_ZERO, "", regex=True).str.fullmatch(_TIME_OF_DAY).mean() > 0.5:
         return "time of day"
     if not text.str.contains(r"\d[-/. ]?\w+[-/., ]+\d|\d[a-z]{3}\d|\d{8}t").mean() > 0.5:

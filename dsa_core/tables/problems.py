@@ -13,11 +13,18 @@ class Question(InputError):
         text: The cause, and what is asked.
         option: The command's option that answers it.
         example: What to give that option.
+        codes: If it asks what codes mean: by their name in a mapping, the possible answers.
     """
 
-    def __init__(self, text: str, option: str, example: str = "") -> None:
+    def __init__(
+        self,
+        text: str,
+        option: str,
+        example: str = "",
+        codes: dict[str, tuple[str, ...]] | None = None,
+    ) -> None:
         super().__init__(f"{text} Use {option} {example}".strip() + ".")
-        self.text, self.option = text, option
+        self.text, self.option, self.codes = text, option, codes or {}
 
 
 class Several(InputError):

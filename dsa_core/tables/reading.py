@@ -17,7 +17,7 @@ from dsa_core.tables.table import Table, column_key, keyed_headers
 # Of a table that is held in memory whole.
 MOST_CELLS = 1_000_000_000
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252"]
 _HEADER_WITHIN, _SAMPLE_BYTES = 50, 4 << 20
 _WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 _DATA_CELL = re.compile(r"\s*[-+]?\d[\d\s.,:/T+-]*")

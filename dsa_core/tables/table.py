@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,8 @@ _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
 _READING = (
-    r"^(?:[<>]=?|[≤≥*!↑↓])?\s*(?P<value>[+-]?[.,]?[0-9][0-9.,]*(?:e[+-]?[0-9]+)?)"
+    r"^(?:[(\[]?(?:hh?|ll?|high|low|crit)[)\]]?\s+)?(?:[<>]=?|[≤≥*!↑↓])?\s*"
+    r"(?P<value>[+-]?[.,]?[0-9][0-9.,]*(?:e[+-]?[0-9]+)?)"
     r"(?:\s*/\s*(?P<second>[0-9][0-9.,]*)(?:\s*[(/]\s*(?P<third>[0-9]+)\)?)?)?\s*(?P<suffix>.*)$"
 )
 _TRUTHS = {"yes": "1", "true": "1", "no": "0", "false": "0"}
@@ -75,11 +76,11 @@ class Table:
             )
 
     def refuse(
-        self, bad: "NDArray[np.bool_] | pd.Series", column: str, cause: str, *answer: str
+        self, bad: "NDArray[np.bool_] | pd.Series", column: str, cause: str, *answer: Any
     ) -> None:
         """Raise for the first row where `bad` holds, naming the file, row, cell and `cause`.
 
-        With an `answer`, which is an option and an example of its value, it is a `Question`.
+        With an `answer`, which is the further arguments of a `Question`, it raises that.
         """
         if np.any(bad):
             position = int(np.argmax(bad))

@@ -122,7 +122,9 @@ class Clock:
         cause = "is no real date. Check it, and the date order"
         table.refuse((dated & np.isnan(days))[dates.codes], column, cause)
         if not (timed.any() or dates_alone):
-            table.refuse(dated[dates.codes], column, "has no time of day. Export the time too")
+            table.refuse(
+                _real(days)[dates.codes], column, "has no time of day. Export the time too"
+            )
         return days[dates.codes] + np.nan_to_num(seconds)[times.codes], east[times.codes]
 
     def _joined(self, table: Table, column: str, time_of_day: str) -> tuple[Seconds, Seconds]:
@@ -144,7 +146,7 @@ class Clock:
         return days + seconds[codes], east[codes]
 
     def _instants(self, table: Table, column: str, wall: Seconds, east: Seconds) -> Seconds:
-        wall = np.where((wall > _REAL_SECONDS[0]) & (wall < _REAL_SECONDS[1]), wall, np.nan)
+        wall = np.where(_real(wall), wall, np.nan)
         local = np.isnan(east) & ~np.isnan(wall)
         self._counts["zoned"] += int(np.sum(~local & ~np.isnan(wall)))
         if local.any() and not self._zoneless:
@@ -173,6 +175,10 @@ def unit_in(column: str) -> str | None:
     ('minutes', 'hours', None)
     """
     return next((unit for unit, words in _UNIT_WORDS.items() if re.search(words, column)), None)
+
+
+def _real(seconds: Seconds) -> NDArray[np.bool_]:
+    return (seconds > _REAL_SECONDS[0]) & (seconds < _REAL_SECONDS[1])
 
 
 def _first(cells: pd.Series) -> str:

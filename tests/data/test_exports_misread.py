@@ -121,6 +121,8 @@ def test_a_lab_enters_when_it_is_known_and_a_vital_sign_when_it_is_charted(read,
         (["Glucose,10 mmol/L H,", "Urine,0.2 L,"], {"glucose": 180.16, "urine": 200}),
         (["NIBP,120 / 60,mmHg"], {"sbp": 120, "dbp": 60, "map": 85}),
         (["Norepinephrine,0.08,mcg/kg/min"], {"vasopressor": 1}),
+        (["Noradrenalin rate,4,mL/h", "Na,(H) 150,"], {"vasopressor": 1, "sodium": 150}),
+        (["Blood pressure (cuff),110/70,", "Foley,40,"], {"sbp": 110, "dbp": 70, "urine": 40}),
         (["Ventilation,On,"], {"ventilated": 1}),
         (["Fluid,250,mL", "Uric acid,5,mg/dL", "Shock index,0.7,"], {"fluid": 250, "uric_acid": 5}),
         (["Urea,42.6,mg/dL"], {"bun": 19.87}),
@@ -166,6 +168,8 @@ def test_amounts_add_up_and_drugs_run_while_any_does(read):
         ("Result Status", "F", "Entered in Error"),
         ("note", "final", "cancelled"),
         ("deleted", "0", "1"),
+        ("Retracted", "no", "yes"),
+        ("is_active", "TRUE", "FALSE"),
     ],
 )
 def test_a_withdrawn_result_is_set_aside(read, header, good, bad):
@@ -199,7 +203,7 @@ def test_german_headers(read):
 def test_stays(read):
     twins = read(a=long(stay="aB") + " | Ab,2024-06-17 23:00,MAP,85,mmHg")
     assert (events(twins), twins.stays["patient_id"].nunique()) == ([["aB", 6, 8]], 2)
-    for discharge in ("", "9999-12-31 00:00"):
+    for discharge in ("", "NULL", "9999-12-31 00:00", "31/12/2999", "0000-00-00 00:00:00"):
         assert read(
             a=long(), b=f"stay,intime,outtime | s,{at(0)},{discharge}"
         ).timeline.censored.all()
@@ -246,6 +250,29 @@ def test_deaths(read):
     assert events(twice) == [["a", 7, 8]]
 
 
+def test_a_column_that_may_tell_of_deaths_elsewhere_is_asked_about(read):
+    files = {"a": long(), "b": f"stay,intime,outtime,Died | s,{at(0)},{at(24)},1"}
+    with pytest.raises(InputError, match="does Died say how the ICU stay itself ended"):
+        read("decompensation", **files)
+    cohort = read("decompensation", **files, said={"names": {"Died": "disposition"}})
+    assert events(cohort) == [["s", 24, 25]]
+
+
+def test_of_two_columns_that_are_given_one_role_the_later_has_it(read):
+    rows = "stay,a,b,MAP,lactate | s,0,0,80,1 | s,1,2,70,1"
+    for first, second, hour in (("a", "b", 2), ("b", "a", 1)):
+        cohort = read(a=rows, said={"names": {first: "time", second: "time"}})
+        assert charted(cohort, "map") == {0: 80, hour: 70}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+def test_encodings(tmp_path, encoding):
+    rows = long((1, "Temp,100.4,°F"), (1, "Creat,88.4,µmol/L")).replace(" | ", "\r\n")
+    (tmp_path / "a.csv").write_bytes(rows.encode(encoding))
+    cohort = import_cohort("table", [tmp_path], "circulatory")
+    assert (charted(cohort, "temperature"), charted(cohort, "creatinine")) == ({1: 38}, {1: 1})
+
+
 def test_an_events_table_is_known_by_its_columns(read):
     cohort = read("shock", a=long(), b=f"stay,Time,Category | s,{at(20)},shock | s,{at(2)},fall")
     assert events(cohort) == [["s", 20, 21]]
@@ -270,6 +297,8 @@ SECOND_TIME = long((1, f"Lactate,1,,{at(2)}"), header="stay,time,variable,value,
         ({"a": long((1, "RR,120/80,"))}, "RR=blood_pressure", {"names": {"RR": "blood_pressure"}}),
         ({"a": long(time=lambda h: at(h, "%H:%M"))}, "time of day, and has no date", None),
         ({"events": "stay,time,sepsis | s,1,0 | s,2,1"}, "0 or 1", {"only": {"sepsis": ["1"]}}),
+        ({"a": long((1, "Druck,120/80,"))}, "Druck=blood_pr", {"names": {"Druck": "ignore"}}),
+        ({"b": "stay,time,grade | s,20,3"}, "Are these events", {"tables": {"b.csv": "events"}}),
         ({"b": "stay,intime,outtime"}, "b.csv has a header and no rows", None),
         ({"b": "foo,bar | 1,2"}, "b.csv has no column that", {"tables": {"b.csv": "ignore"}}),
     ],

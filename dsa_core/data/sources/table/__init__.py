@@ -9,7 +9,7 @@ import pandas as pd
 
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.layout import Layout
-from dsa_core.data.mapping import Kind, Mapping
+from dsa_core.data.mapping import IGNORE, Kind, Mapping
 from dsa_core.data.records import Records
 from dsa_core.data.source import SOURCES, Source
 from dsa_core.data.sources.table.layouts import layouts_of, matches_of
@@ -43,14 +43,17 @@ class Tables(Source):
         return self.read_through(self.options.mapping)
 
     def read_through(self, mapping: Mapping) -> Export:
-        options, problems = self.options, Problems()
+        problems = Problems()
+        return Export(self._sheets(mapping, problems), mapping, problems, self.progress)
+
+    def _sheets(self, mapping: Mapping, problems: Problems) -> list[Sheet]:
+        options = self.options
         named: dict[Kind, Path | None] = {
             "stays": options.stays,
             "transfers": options.transfers,
             "events": options.events,
         }
-        sheets = open_sheets(self.paths, named, mapping, problems)
-        return Export(sheets, mapping, problems, self.progress)
+        return open_sheets(self.paths, named, mapping, problems)
 
     @cached_property
     def matches(self) -> Mapping:
@@ -87,7 +90,9 @@ class Tables(Source):
         ids = [stay["stay_id"], stay["stay_id"].rpartition("-")[0]]
         wanted = {"stay_id": ids, "patient_id": [stay["patient_id"], *ids]}
         found = {}
-        for sheet in self.export.sheets:
+        for sheet in self._sheets(self.options.mapping, Problems()):
+            if sheet.kind == IGNORE:
+                continue
             role = sheet.require("stay_id", "patient_id")
             if len(rows := _rows_named(sheet, sheet.roles[role], wanted[role])):
                 found[sheet.title] = rows.rename(columns=sheet.table.headers)

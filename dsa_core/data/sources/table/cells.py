@@ -9,7 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dsa_core.data.sources.table.codes import FEMALE, FLAG, MALE, NOT_BLOOD, SEXES, STATES
+from dsa_core.data.sources.table.codes import (
+    FEMALE,
+    FLAG,
+    MALE,
+    NOT_BLOOD,
+    SEX_CHOICES,
+    SEXES,
+    STATES,
+)
 from dsa_core.data.sources.table.names import PRESSURE, entry_of, is_own
 from dsa_core.data.sources.table.sheets import Sheet
 from dsa_core.data.variables import Meaning, is_unit
@@ -131,13 +139,13 @@ class Cells:
                 self.streams[Stream(name, unit or "", each)].append(chunk)
 
     def finish(self, sheet: Sheet) -> None:
-        """Count the unreadable cells, and ask about a known variable that is mostly so."""
+        """Count the unreadable cells, and ask about a pressure or a known variable of them."""
         for name, texts in self._unreadable.items():
             self.set_aside["unreadable values"] += texts.total()
             meaning, example = self._meaning(name), texts.most_common(1)[0][0]
-            if meaning and not is_own(meaning.variable) and texts.total() > self._read[name]:
-                slashed = bool(re.match(r"\d+ ?/ ?\d", example))
-                if slashed or texts.total() >= ENOUGH:
+            if meaning and texts.total() > self._read[name]:
+                slashed = bool(re.match(r"\d{2,3} ?/ ?\d{2,3}(?![\d/])", example))
+                if slashed or (texts.total() >= ENOUGH and not is_own(meaning.variable)):
                     text = (
                         f"{sheet.table.path}: most values of {name} are not numbers, such as "
                         f"{example!r}. Export plain numbers, or say what it is."
@@ -187,7 +195,8 @@ class Cells:
                 "Which is male, and which female?"
             )
             answer = f"'{name}: {min(unknown)}=male' (or female, or ignore), once for each code"
-            self._problems.add(Question(text, "--map", answer))
+            asked = {f"{name}: {code}": SEX_CHOICES for code in sorted(unknown)[:6]}
+            self._problems.add(Question(text, "--map", answer, asked))
         return sexes
 
 

@@ -2,9 +2,12 @@
 
 import re
 
+from dsa_core.data.mapping import IGNORE
 from dsa_core.tables import column_key
 
 MALE, FEMALE, VALID, WITHDRAWN = "male", "female", "valid", "withdrawn"
+SEX_CHOICES: tuple[str, ...] = MALE, FEMALE, IGNORE
+STATUS_CHOICES: tuple[str, ...] = VALID, WITHDRAWN
 
 SEXES = {
     **dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculin", "masculino"), MALE),
@@ -51,7 +54,7 @@ def status_of(cell: str, column: str = "status") -> str | None:
     key = column_key(cell)
     if key in _YES + _NO and _WITHDRAWN.search(column):
         return WITHDRAWN if key in _YES else VALID
-    if key and key in _YES + _NO and "valid" in column:
+    if key and key in _YES + _NO and re.search("valid|active", column):
         return VALID if key in _YES else WITHDRAWN
     if _WITHDRAWN.search(key) or "incorrect" in key:
         return WITHDRAWN

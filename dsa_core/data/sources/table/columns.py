@@ -42,6 +42,7 @@ def find_columns(table: Table, names: Names) -> Columns:
     claimed = set[str]()
     for role in ROLES:
         given = [c for c in table.frame.columns if role in names.given_roles(headers[c])]
+        given.sort(key=lambda c: -names.place(headers[c]))
         fitting = _ranked([c for c in free if _fits(table, c, role, shapes[c])], role)
         claimed |= {*given, *fitting}
         if role == "variable":

@@ -1,5 +1,6 @@
 """The one reader of events tables, and the deaths that a stays table records."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from dsa_core.data.records import Labels
 from dsa_core.data.sources.table.codes import is_death
-from dsa_core.data.sources.table.sheets import Sheet
+from dsa_core.data.sources.table.sheets import DIED, Sheet
 from dsa_core.data.sources.table.stays import Stays
 from dsa_core.tables import column_key
 from dsa_core.tables.dates import shape_of
@@ -58,6 +59,17 @@ def read_deaths(stays: Stays, clock: Clock) -> tuple[Labels, int] | None:
     later = stays.patients[(onset > _limit(stays))]
     after = len(set(later) - set(stays.patients[inside]))
     return Labels(every[inside], onset[inside], np.full(inside.sum(), np.nan)), after
+
+
+def ask_about_deaths(listings: Sequence[Sheet]) -> None:
+    """A column such as "died" may tell of the ICU, or of the whole hospital stay."""
+    for sheet in listings:
+        for header in (sheet.table.headers[column] for column in sheet.columns.others):
+            if re.search(
+                f"{DIED}|outcome|vital_status", column_key(header)
+            ) and not sheet.names.given(header):
+                text = f"{sheet.table.path}: does {header} say how the ICU stay itself ended?"
+                raise Question(text, "--map", f"'{header}=disposition' (or detail)")
 
 
 def _events(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dsa_core.data.layout import Entry, Layout
 from dsa_core.data.mapping import DETAIL, IGNORE, Mapping
 from dsa_core.data.sources.table.cells import Stream
-from dsa_core.data.sources.table.codes import SEXES, status_of
+from dsa_core.data.sources.table.codes import SEX_CHOICES, SEXES, STATUS_CHOICES, status_of
 from dsa_core.data.sources.table.details import detail_columns
 from dsa_core.data.sources.table.names import entry_of
 from dsa_core.data.sources.table.rows import Rows, feeds_of, head_meanings, static_meanings
@@ -18,6 +18,7 @@ from dsa_core.support.errors import InputError
 from dsa_core.tables import Table
 
 _EXAMPLES, _MOST_CHOICES, _FIRST_ROWS = 4, 200, 200_000
+_CODES = {"male": SEX_CHOICES, "status": STATUS_CHOICES}
 
 
 def matches_of(sheets: Sequence[Sheet], measured: Sequence[Rows], mapping: Mapping) -> Mapping:
@@ -37,7 +38,7 @@ def matches_of(sheets: Sequence[Sheet], measured: Sequence[Rows], mapping: Mappi
     for uses in found.values():
         alike = len(set(uses.values())) == 1
         names |= {key.partition(": ")[2] if alike else key: to for key, to in uses.items()}
-    return mapping.model_copy(update={"names": names | mapping.names})
+    return Mapping(names=names).under(mapping)
 
 
 def layouts_of(sheets: Sequence[Sheet], measured: Sequence[Rows]) -> list[Layout]:
@@ -88,14 +89,16 @@ def _layout(sheet: Sheet, measured: Sequence[Rows], shared: set[str]) -> Layout:
         unit = names.unit(name) or stated or (entry_of(meaning).unit if known else "")
         key = f"{sheet.title}: {name}" if name_key(name) in shared else name
         columns.append(Entry(name, ", ".join(cells[column][:_EXAMPLES]), meaning, unit, key, name))
-        if meaning in ("male", "status"):
+        if meaning in _CODES:
             for cell in cells[column][:20]:
                 usual = SEXES.get(cell.lower()) if meaning == "male" else status_of(cell, column)
-                code = sheet.code(column, cell)
-                codes.append(Entry(code, cell, names.given(code) or usual or "", "", code, code))
+                code, may = sheet.code(column, cell), _CODES[meaning]
+                if said := names.given(code) or usual:
+                    codes.append(Entry(code, cell, said, "", code, code, may))
     choices = {table.headers[c]: each for c, each in cells.items() if len(each) <= _MOST_CHOICES}
     entries = list(_label_entries(sheet, table, labels, measured)) if sheet.long else []
-    return Layout(sheet.title, sheet.kind, columns, entries, codes, choices)
+    only = {table.headers[column]: wanted for column, wanted in sheet.choices().items()}
+    return Layout(sheet.title, sheet.kind, columns, entries, codes, choices, only)
 
 
 def _label_entries(

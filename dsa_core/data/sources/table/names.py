@@ -34,15 +34,25 @@ FORMS = {
     ),
 }
 _CUFF = ("nibp", "nbp", "cuff_pressure", "noninvasive_bp", "noninvasive_blood_pressure")
+_SLASHED = (
+    "bp",
+    "abp",
+    "ibp",
+    "art_bp",
+    "blutdruck",
+    "sbp_dbp",
+    "bp_sys_dia",
+    "systolic_diastolic",
+)
 _OTHER_NAMES = {
     **dict.fromkeys(("score", "risk", "risk_score", "vendor_score"), SCORE),
-    **dict.fromkeys((PRESSURE, "bp", "abp", "ibp", "art_bp", "blutdruck", *_CUFF), PRESSURE),
+    **dict.fromkeys((PRESSURE, *_SLASHED, *_CUFF), PRESSURE),
     **dict.fromkeys((UREA, "harnstoff"), UREA),
 }
 # Unless a mapping asks for them, these are no inputs: they identify, or they tell the outcome.
 _NO_INPUT = re.compile(
     r"(^|_)(los|died|death|dead(?!_space)|event|events|outcome|target|unnamed|id|uu?id)(_|$)"
-    r"|(?<!flu)(?<!liqu)(?<!ac)(?<!lip)(?<!o)id$|^(row_?)?index|offset$|label|mortality|expire"
+    r"|(?<!flu)(?<!liqu)(?<!ac)(?<!lip)(?<!o)id$|^(row_?)?index(_level_\d)?$|offset$|label|mortality|expire"
     r"|discharge|^(hospital|icu)_?los"
 )
 
@@ -70,6 +80,13 @@ class Names:
     def given(self, name: str) -> str | None:
         """The meaning that the mapping gives."""
         return self._given.get(name_key(f"{self._title} {name}"), self._given.get(name_key(name)))
+
+    def place(self, name: str) -> int:
+        """Where the mapping gives its meaning. Of two columns with one role, the later has it."""
+        keys = list(self._given)
+        return keys.index(
+            own if (own := name_key(f"{self._title} {name}")) in keys else name_key(name)
+        )
 
     def given_roles(self, name: str) -> list[str]:
         """One column may have several, as in "discharge+death"."""
@@ -115,7 +132,11 @@ def is_own(variable: str) -> bool:
 
 def _usual(name: str) -> Meaning | None:
     if (meaning := find_variable(name, _OTHER_NAMES)) and meaning.variable in _OTHER_NAMES:
-        return Meaning(_OTHER_NAMES[meaning.variable], meaning.unit, meaning.variable in _CUFF)
+        return Meaning(
+            _OTHER_NAMES[meaning.variable],
+            meaning.unit,
+            meaning.fallback or meaning.variable in _CUFF,
+        )
     # A unit without brackets, as in urea_mmol_l.
     for form, entry in FORMS.items():
         if not meaning and (rest := re.fullmatch(f"{form}_(.+)", column_key(name))):

@@ -11,7 +11,7 @@ from dsa_core.data.mapping import IGNORE, Mapping
 from dsa_core.data.records import Records, long_table
 from dsa_core.data.sources.table.cells import Chunk
 from dsa_core.data.sources.table.details import stays_table
-from dsa_core.data.sources.table.events import DEATH, read_deaths, read_events
+from dsa_core.data.sources.table.events import DEATH, ask_about_deaths, read_deaths, read_events
 from dsa_core.data.sources.table.names import entry_of
 from dsa_core.data.sources.table.rows import Rows, static_cells
 from dsa_core.data.sources.table.sheets import Sheet, clock_of
@@ -55,6 +55,9 @@ class Export:
                     _ask_kind(sheet)
                 elif sheet.kind == "measurements":
                     self.measured.append(Rows(sheet, self._clock, problems, progress))
+        for rows in self.measured if self.measured[1:] and not event_sheets(self.sheets) else ():
+            with problems.noting():
+                _ask_if_events(rows)
         if not problems.found and not self.measured:
             text = (
                 f"There is no table of measurements among {_titles(sheets)}: a stay, a time, and "
@@ -99,6 +102,8 @@ class Export:
                     notes += (
                         [f"Deaths after the ICU, which are no events: {after:,}."] if after else []
                     )
+                elif task.source_label == DEATH and not event_sheets(self.sheets):
+                    ask_about_deaths(self._listings)
             with problems.noting():
                 if sheets := event_sheets(self.sheets):
                     usual = task.name, task.event, task.source_label or task.name
@@ -169,6 +174,17 @@ def _ask_kind(sheet: Sheet) -> None:
         "--map",
         f"NAME=stay_id (or time, variable, value), or --table '{sheet.title}=ignore'",
     )
+
+
+def _ask_if_events(rows: Rows) -> None:
+    """About one row a stay, of nothing that the vocabulary knows, may be a list of events."""
+    sheet = rows.sheet
+    said = name_key(sheet.title) in map(name_key, sheet.names.mapping.tables)
+    known = any(map(sheet.names.known, rows.meanings.found))
+    few = 0 < rows.visits.spans()["count"].sum() < 2 * len(rows.visits.who.table)
+    if few and not (sheet.long or said or known):
+        text = f"{sheet.table.path} has about one row a stay. Are these events, or measurements?"
+        raise Question(text, "--table", f"'{sheet.title}=events' (or measurements)")
 
 
 def _by_time(place: Placer, chunk: Chunk) -> tuple[np.ndarray, Ints, Floats]:

@@ -65,7 +65,8 @@ ROLES = {
         "Status of the result",
         "status result_status error",
         "(result|obs|observation|lab|test|value|record|order|entry)_?(status|state)$|validity|"
-        "^(is_)?(in_)?(error|deleted|cancell?ed|void|voided|withdrawn|invalid|valid)(_flag|_yn)?$",
+        "^(is_?)?(entered_)?(in_)?(error|deleted|cancell?ed|void|voided|withdrawn|retracted|"
+        "rejected|storniert|invalid|valid|active)(_flag|_yn|_ind)?$",
     ),
     "specimen": Role("Specimen", "specimen specimen_type sample_type material"),
     "admission": Role(

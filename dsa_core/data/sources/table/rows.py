@@ -26,6 +26,7 @@ from dsa_core.timeline import Floats
 # A table with more unknown names is a dump of everything, of which only what is mapped is kept.
 MOST_OWN_VARIABLES = 40
 _WEEK_HOURS, _MOST_LOOSE_SPANS = 168, 2_000_000
+_FEW_GAPS = 6
 _SPANS = {"first": "min", "last": "max", "count": "sum", "row": "min"}
 
 
@@ -274,7 +275,7 @@ class Rows:
         """Ask about times since admission that make no sense as hours."""
         sheet, column = self.sheet, self.sheet.roles["time"]
         hours, stamped = sheet.times(self._clock, "time")
-        if stamped or unit_in(column) or len(sheet.table) < ENOUGH:
+        if stamped or unit_in(column) or len(sheet.table) <= _FEW_GAPS:
             return
         place = f"{sheet.table.path}: {sheet.table.headers[column]}"
         if shape_of(sheet.table.frame[column]) == "time of day" and np.nanmax(hours) < 24:
@@ -290,7 +291,8 @@ class Rows:
                 gap >= longest_gap / 3 and span > 240 and longest_gap < 24
             )
             long = span > 720 and len(spans) > 1
-            if len(gaps) >= ENOUGH and (sparse or long or (gap < 0.05 and span < 12)):
+            odd = sparse or long or (gap < 0.05 and span < 12)
+            if (odd and len(gaps) >= ENOUGH) or (gap >= longest_gap and len(gaps) >= _FEW_GAPS):
                 raise Question(
                     f"{place} states no unit. As hours, a stay would last {span:,.4g} h with a "
                     f"value every {gap:.3g} h. Is it minutes, seconds or days?",

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dsa_core.data.mapping import IGNORE, Kind, Mapping
-from dsa_core.data.sources.table.codes import WITHDRAWN, status_of
+from dsa_core.data.sources.table.codes import STATUS_CHOICES, WITHDRAWN, status_of
 from dsa_core.data.sources.table.columns import Columns, find_columns, holds_numbers
 from dsa_core.data.sources.table.names import Names
 from dsa_core.data.sources.table.roles import ROLES, TIME_ROLES
@@ -26,7 +26,7 @@ _TABLE_FILE = re.compile(
 _EVENT_TITLE = re.compile("(?<!chart)(?<!lab)event|onset|outcome|episode|ereignis")
 _KIND_HEADER = re.compile("type|kind|category|outcome|diagnos|condition|descr|^art$|^typ$")
 # Headers under which a 1 is a death. Without the word ICU, one needs a time of death beside it.
-_DIED = "died|dead|death|deceased|expire|mortality"
+DIED = "died|dead|death|deceased|expire|mortality"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +81,12 @@ class Sheet:
     def times(self, clock: Clock, role: str) -> Times:
         return clock.times(self.table, self.roles[role], self.columns.times_of_day.get(role))
 
-    def choices(self) -> dict[str, set[str]]:
+    def choices(self) -> dict[str, tuple[str, ...]]:
         """By column: the cells of the rows that the user wants, if not all."""
         # A long table's "unit" is that of its values, where other tables' is the ward.
         units = self.roles.get("unit") if self.long else None
         return {
-            column: set(map(column_key, cells))
+            column: cells
             for column in self.table.headers
             if (cells := self.names.only(column, anywhere=column != units))
         }
@@ -97,7 +97,7 @@ class Sheet:
         for column, wanted in self.choices().items():
             codes, cells = self.table.distinct(column)
             keys = cells.text(column, required=False).map(column_key)
-            chosen &= keys.isin(wanted).to_numpy()[codes]
+            chosen &= keys.isin(list(map(column_key, wanted))).to_numpy()[codes]
         return chosen
 
     def code(self, column: str, cell: str) -> str:
@@ -117,6 +117,7 @@ class Sheet:
                 "withdrawn?",
                 "--map",
                 f"'{self.code(column, unknown[0])}=valid' (or withdrawn), or {column}=ignore",
+                {self.code(column, text): STATUS_CHOICES for text in unknown[:8]},
             )
         return np.array([each == WITHDRAWN for each in said], bool)[codes]
 
@@ -165,10 +166,10 @@ def _suit_roles(sheet: Sheet, kind: Kind) -> None:
             if role in roles and meant not in roles:
                 roles[meant] = roles.pop(role)
         for column in others if "death" in roles else []:
-            if re.fullmatch(f"({_DIED})d?|vital_status|outcome", column):
+            if re.fullmatch(f"({DIED})d?|vital_status|outcome", column):
                 roles.setdefault("disposition", column)
     ending = roles.get("disposition", "")
-    if ending in free and holds_numbers(table, ending) and not re.search(_DIED, ending):
+    if ending in free and holds_numbers(table, ending) and not re.search(DIED, ending):
         unused.append("disposition")
     for role in (role for role in unused if roles.get(role) in free):
         columns.spare += sheet.columns_of([role])
