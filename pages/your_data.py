@@ -9,8 +9,8 @@ from dsa_core.ui.your_data.importing import show_import
 from dsa_core.ui.your_data.training import show_training
 
 with page():
-    if imported := st.session_state.pop("just imported", None):
-        st.session_state.update({"your data": "Cohorts", "own cohort": imported})
+    if st.session_state.pop("just imported", False):
+        st.session_state["your data"] = "Cohorts"
     show_tabs(
         "your data",
         {

@@ -1,4 +1,6 @@
 import os
+import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -28,9 +30,24 @@ def press(page, name):
 def upload(page, *files):
     page.locator("input[type=file]").first.set_input_files([TEMPLATES / file for file in files])
     for file in files:
-        expect(page.get_by_text(os.fspath(file).rpartition("/")[2], exact=True)).to_be_visible()
-    expect(page.get_by_text("Check what each name means")).to_be_visible()
+        expect(
+            page.get_by_role("tab", name=os.fspath(file).rpartition("/")[2]).first
+        ).to_be_visible()
+    expect(page.get_by_text("Check how each table is read")).to_be_visible()
+    settle(page)
+
+
+def settle(page):
     page.wait_for_function("document.querySelector('[data-test-script-state=notRunning]')")
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name, exact=True).click()
+
+
+def type_in(page, label, text):
+    page.get_by_role("textbox", name=label, exact=True).fill(text)
+    page.keyboard.press("Enter")
 
 
 def test_from_an_upload_to_a_dragged_slider(page, app, dsa, tmp_path):
@@ -86,19 +103,106 @@ def test_an_upload_stays_with_its_visitor_until_saved_and_can_be_deleted(
     other.close()
 
 
-def test_a_question_names_the_file_and_can_be_answered(page, app, tmp_path):
-    (tmp_path / "ward.csv").write_text(
-        "stay,time,map,lactate\na,01/02/2024 10:00,60,3\na,02/02/2024 10:00,70,1"
-    )
+def test_questions_name_their_controls_and_answers_outlive_other_changes(page, app, tmp_path):
+    rows = [f"a,0{1 + h // 24}/02/2024 {h % 24}:00,{60 if h == 9 else 80},3" for h in range(26)]
+    (tmp_path / "werte.csv").write_text("\n".join(["Akte,Obs Time,Mitteldruck,lactate", *rows]))
+    (tmp_path / "people.csv").write_text("stay,sex\na,2")
     page.goto(f"{app}/your_data")
-    upload(page, tmp_path / "ward.csv")
-    press(page, "Import")
-    expect(page.get_by_role("alert")).to_contain_text("ward.csv, row 2")
-    assert "/tmp" not in page.get_by_role("alert").inner_text()
-    page.get_by_text("Dates, time zone").click()
+    upload(page, tmp_path / "werte.csv")
+    alerts, meaning = page.get_by_role("alert"), page.get_by_label("Meaning of Mitteldruck")
+    expect(alerts).to_contain_text(["werte.csv, row 2", "no column that is known to be the stay"])
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    choose(page, "Meaning of Akte", "Stay")
+    expect(alerts).to_contain_text(["Which is it? Answer with 01/02/2024 is."])
+    expect(alerts).to_have_count(1)
+    assert not any(text in alerts.inner_text() for text in (os.sep + "werte", "--"))
     choose(page, "01/02/2024 is", "1 February")
+    expect(alerts).to_contain_text("no vital sign")
+    choose(page, "Meaning of Mitteldruck", "Mean arterial pressure")
+    expect(page.get_by_text("ends at hour 25. Events, in red: hour 9 to 10.")).to_be_visible()
+    expect(page.locator(".js-plotly-plot .scatterlayer .point")).to_have_count(52)
+    choose(page, "Unit of lactate", "mg/dL")
+    expect(alerts).to_contain_text("No event was found")
+    choose(page, "Unit of lactate", "mmol/L")
+
+    upload(page, tmp_path / "people.csv")
+    expect(alerts).to_contain_text("Which is male")
+    choose(page, "sex: 2", "female")
+    expect(page.get_by_text("Events: 1")).to_be_visible()
+    choose(page, "Event", "decompensation")
+    expect(alerts).to_contain_text("carries no")
+    tab(page, "Train")
+    expect(page.get_by_role("button", name="Train", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Models", exact=True).click()
+    expect(page.get_by_role("tab", name="Train", exact=True)).to_be_hidden()
+    page.get_by_role("link", name="Your data").click()
+    tab(page, "Import")
+    expect(page.get_by_role("combobox", name="Event")).to_have_value("decompensation")
+    expect(meaning).to_have_value("Mean arterial pressure")
+    choose(page, "Event", "circulatory")
+    expect(page.get_by_text("Events: 1")).to_be_visible()
     press(page, "Import")
-    expect(page.get_by_role("row", name="Longest stay, h 24")).to_be_visible()
+    expect(page.get_by_role("row", name="Longest stay, h 25")).to_be_visible()
+
+
+def test_a_cohort_is_picked_by_its_name_and_none_replaces_another(page, app, dsa, own_home):
+    def save(name):
+        words = "--task", "circulatory", "--out", own_home / "cohorts" / name
+        dsa("import", "table", TEMPLATES / "wide.csv", *words)
+
+    page.goto(f"{app}/your_data")
+    for name in ("my-unit", "my-unit-2"):
+        tab(page, "Import")
+        upload(page, "wide.csv")
+        press(page, "Import")
+        expect(page.get_by_role("combobox", name="Cohort")).to_have_value(f"{name} (unsaved)")
+    # Another visitor takes the name.
+    save("my-unit-2")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Save as another name, such as my-unit-2-2")
+    type_in(page, "Save as", "second")
+    press(page, "Save")
+    expect(page.get_by_role("combobox", name="Cohort")).to_have_value("second")
+
+    tab(page, "Train")
+    expect(page.get_by_role("combobox", name="Cohort")).to_have_value("my-unit-2")
+    save("earlier")
+    shutil.rmtree(own_home / "cohorts/my-unit-2")
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("There is no cohort my-unit-2")
+    tab(page, "Cohorts")
+    press(page, "Open in the replay")
+    assert Replay(page).link()["cohort"] == "second"
+    shutil.rmtree(own_home / "cohorts")
+
+
+WATCHED_APP = """
+import weakref, streamlit as st
+from dsa_core.ui.shell import navigate
+for cohort in st.session_state.get("uploads", {}).values():
+    weakref.finalize(cohort.values["map"], print, "freed", file=open(FILE, "w"), flush=True)
+    del cohort
+navigate()
+"""
+
+
+def test_an_upload_is_freed_after_a_reload(page, tmp_path):
+    freed, script = tmp_path / "freed", tmp_path / "watched.py"
+    script.write_text(WATCHED_APP.replace("FILE", repr(str(freed))))
+    options = "--server.headless=true", "--server.disconnectedSessionTTL=1", "--server.port"
+    with running_app((sys.executable, "-m", "streamlit", "run", script, *options)) as app:
+        page.goto(f"{app}/your_data")
+        upload(page, "wide.csv")
+        press(page, "Import")
+        press(page, "Open in the replay")
+        Replay(page)
+        assert not freed.read_text()
+        page.reload()
+        for _ in range(600):
+            if freed.read_text():
+                break
+            page.wait_for_timeout(100)
+        assert "freed" in freed.read_text()
 
 
 def test_a_vendors_score_runs_through_the_workbench_on_its_own_scale(page, app, dsa, tmp_path):

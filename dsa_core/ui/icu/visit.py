@@ -17,7 +17,7 @@ from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.link import query_of, state_of
 from dsa_core.ui.icu.messages import About, IcuAnswer, IcuRequest, Outcome, State
 from dsa_core.ui.icu.picks import event_choices, settle_picks
-from dsa_core.ui.icu.reviews import shared_review, version_of
+from dsa_core.ui.icu.reviews import forget_reviews, shared_review, version_of
 from dsa_core.ui.uploads import uploads
 from dsa_core.workbench.review import Review
 
@@ -91,6 +91,12 @@ def answer_with(
     now = state.model_dump(mode="json")
     answer["corrected"] = {k: v for k, v in now.items() if k not in sent or v != sent[k]}
     return answer
+
+
+def forget_work() -> None:
+    """After a deletion, so that no forecast of what was deleted lingers in memory."""
+    st.session_state.pop("icu work", None)
+    forget_reviews()
 
 
 def _picks(state: State) -> tuple[str | None, ...]:

@@ -1,29 +1,28 @@
-"""Upload files, confirm what their names mean, and import them."""
+"""Upload files, check how they are read, and import them."""
 
-import hashlib
-import os
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dsa_core.data.cohort import Cohort
-from dsa_core.data.importing import import_cohort, open_source
-from dsa_core.data.mapping import IGNORE, Mapping
+from dsa_core.data.layout import Entry
+from dsa_core.data.mapping import Mapping, time_zones
+from dsa_core.data.settings import SETTINGS
 from dsa_core.data.source import SOURCES
-from dsa_core.data.sources.table.roles import ROLES
-from dsa_core.data.tasks import known_tasks
-from dsa_core.data.variables import VARIABLES, label_of
-from dsa_core.support.errors import InputError, checking
-from dsa_core.support.stores import COHORTS, ROOT, SCORE
-from dsa_core.tables import column_key
-from dsa_core.ui.shell import showing_errors
-from dsa_core.ui.uploads import UNSAVED, uploads
+from dsa_core.reporting.imports import import_report
+from dsa_core.support.errors import InputError
+from dsa_core.support.stores import COHORTS, ROOT
+from dsa_core.tables.problems import Question
+from dsa_core.ui.shell import plain, showing_errors
+from dsa_core.ui.uploads import UNSAVED, take_over, uploads, wipe_when_over
+from dsa_core.ui.your_data.cohorts import show_counts, show_notes, taken_names
+from dsa_core.ui.your_data.controls import bound, free_name, name_box, pick, picked
+from dsa_core.ui.your_data.draft import Draft, Event, Reading, on_disk
+from dsa_core.ui.your_data.event import choose_event
+from dsa_core.ui.your_data.matches import show_codes, show_layouts
+from dsa_core.ui.your_data.stay import show_stay
 
 _TEMPLATES = ROOT / "data_samples" / "templates"
 _STAYS = "stays.csv", "Optional: admission, discharge and what is known of the patient"
@@ -39,175 +38,187 @@ _EXAMPLES = {
         _STAYS,
     ],
 }
+_CONTROLS = {each.option: each.label for each in SETTINGS.values()}
 
 
 def show_import() -> None:
-    left, right = st.columns([2, 3], gap="large")
+    if (draft := st.session_state.get("draft")) is None:
+        st.session_state["draft"] = draft = Draft()
+        wipe_when_over(draft.clear)
+    left, right = st.columns([1, 2], gap="large")
     with left:
-        source_format = st.selectbox(
-            "What you have",
-            list(SOURCES),
-            list(SOURCES).index("table"),
-            lambda name: SOURCES[name].title,
-        )
-        tasks = known_tasks()
-        files = st.file_uploader(
-            "Files", accept_multiple_files=True, key=f"files-{st.session_state.get('imports', 0)}"
-        )
-        st.caption(SOURCES[source_format].help)
-        _templates()
-        with st.container(horizontal=True):
-            task = st.selectbox(
-                "Event",
-                [name for name, each in tasks.items() if each.only_format in (None, source_format)],
-                accept_new_options=True,
-                help="A built-in task or, with an events table, a name that you type.",
-            )
-            usual = tasks.get(task, tasks["circulatory"])
-            minutes = st.number_input("Step, min", 1, 1440, round(60 * usual.step_hours))
-            horizon = st.number_input("Horizon, h", 0.25, 720.0, float(usual.horizon_hours), 1.0)
-        name = st.text_input("Name", "my-unit").strip()
-    with right, showing_errors():
-        if not files:
-            st.info(
-                "Files stay in this visit only, unseen by other visitors, until you save the "
-                "cohort."
-            )
-            _examples(source_format)
+        _files(draft)
+        event = choose_event(draft.source_format)
+        _settings(draft)
+    with right:
+        if not draft.files:
+            _examples(draft.source_format)
             return
-        mapped = "mapping" in SOURCES[source_format].takes
-        mapping = _confirmed_mapping(source_format, files) if mapped else Mapping()
-        if st.button("Import", type="primary"):
-            COHORTS.own_folder(name)
-            with st.spinner("Importing", show_time=True), _on_disk(files) as paths:
-                cohort = import_cohort(
-                    source_format,
-                    paths,
-                    task,
-                    step_hours=minutes / 60,
-                    horizon_hours=horizon,
-                    mapping=mapping,
-                )
-            _keep(name, cohort)
+        status = st.container()
+        with status:
+            reading = _read(draft, event)
+            _problems(draft, reading)
+            with showing_errors():
+                _verdict(reading.cohort)
+        if reading.layouts:
+            show_layouts(draft, reading.layouts)
+    if reading.cohort and not reading.cohort.description.scaled:
+        show_stay(draft, reading.cohort)
 
 
-def _templates() -> None:
-    with st.popover("Templates"):
-        st.caption("Simulated patients. Upload long.csv or wide.csv with stays.csv to try it out.")
-        for file in sorted(_TEMPLATES.glob("*.csv")):
-            st.download_button(
-                file.name,
-                file.read_bytes(),
-                file.name,
-                "text/csv",
-                on_click="ignore",
-                type="tertiary",
+def _read(draft: Draft, event: Event) -> Reading:
+    bar = st.empty()
+
+    def progress(doing: str, done: float | None) -> None:
+        bar.progress(done or 0.0, plain(doing))
+
+    reading = draft.read(event, progress)
+    bar.empty()
+    return reading
+
+
+def _uploader(label: str, key: str, **options: Any) -> list[tuple[str, bytes]]:
+    """The files that have just arrived. The uploader is then replaced by an empty one."""
+    turn = st.session_state.get(f"{key} turn", 0)
+    arrived = st.session_state.get(f"{key} {turn}") or []
+    st.session_state[f"{key} turn"] = turn = turn + bool(arrived)
+    st.file_uploader(label, accept_multiple_files=True, key=f"{key} {turn}", **options)
+    return [(file.name, take_over(file)) for file in arrived]
+
+
+def _files(draft: Draft) -> None:
+    bound(
+        st.selectbox,
+        "What you have",
+        draft.source_format,
+        partial(setattr, draft, "source_format"),
+        "import format",
+        options=list(SOURCES),
+        format_func=lambda name: SOURCES[name].title,
+    )
+    if arrived := _uploader("Files", "files"):
+        draft.add(arrived)
+    st.caption(SOURCES[draft.source_format].help)
+    with st.container(horizontal=True, gap="xsmall"):
+        for name in draft.files:
+            st.button(
+                plain(name),
+                key=f"remove {name}",
+                help="Remove this file.",
+                on_click=partial(draft.remove, name),
+                icon=":material/close:",
             )
+    if not draft.files:
+        with st.popover("Templates"):
+            st.caption("Simulated patients. Try long.csv or wide.csv, with stays.csv.")
+            for file in sorted(_TEMPLATES.glob("*.csv")):
+                content = file.read_bytes()
+                st.download_button(
+                    file.name, content, file.name, on_click="ignore", type="tertiary"
+                )
 
 
 def _examples(source_format: str) -> None:
+    st.info("Files stay in this visit only, unseen by other visitors, until you save the cohort.")
     for name, what in _EXAMPLES.get(source_format, []):
         st.caption(f"{what}. From the simulated template {name}:")
         head = (_TEMPLATES / name).read_text(encoding="utf-8").splitlines()[:3]
         st.code("\n".join(head), language=None)
 
 
-@contextmanager
-def _on_disk(files: Sequence[UploadedFile]) -> Iterator[list[Path]]:
-    """The uploads as files, in a private folder that is gone again when the block ends."""
-    names = [Path(file.name).name for file in files]
-    if len(set(names)) < len(names):
-        raise InputError("Two of the files have the same name. Rename or remove one.")
-    with tempfile.TemporaryDirectory() as folder:
-        for name, file in zip(names, files, strict=True):
-            Path(folder, name).write_bytes(file.getvalue())
-        try:
-            yield [Path(folder, name) for name in names]
-        except InputError as error:
-            raise InputError(str(error).replace(folder + os.sep, "")) from error
+def _setting(draft: Draft, name: str, widget: Any, empty: object = None, **options: Any) -> None:
+    """The control of one of the `SETTINGS`, if the format takes it."""
+    if draft.takes("mapping" if name in Mapping.model_fields else name):
+        _, label, text, choices = SETTINGS[name]
+        if choices:
+            options |= {"options": list(choices), "format_func": choices.get, "index": None}
+        else:
+            options["help"] = text
+        value, change = draft.said(name) or empty, partial(draft.say, name)
+        bound(widget, label, value, change, f"setting {name}", **options)
 
 
-def _confirmed_mapping(source_format: str, files: Sequence[UploadedFile]) -> Mapping:
-    with st.expander("Dates, time zone, and an earlier mapping"):
-        with st.container(horizontal=True):
-            said = {
-                "date_order": st.selectbox(
-                    "01/02/2024 is",
-                    ["dmy", "mdy"],
-                    None,
-                    {"dmy": "1 February", "mdy": "January 2"}.__getitem__,
-                    placeholder="as the dates show",
-                ),
-                "timezone": st.text_input("Time zone", placeholder="Europe/Zurich").strip() or None,
-                "time_unit": st.selectbox(
-                    "Plain times are",
-                    ["hours", "minutes", "seconds", "days"],
-                    None,
-                    placeholder="as the header says",
-                ),
-                "event": st.text_input("Kind of event", placeholder="if there are several").strip()
-                or None,
-            }
-        earlier = st.file_uploader("Mapping or code map", ["json", "csv", "xlsx"])
-    with checking("Setting"):
-        mapping = Mapping.model_validate(said)
+def _settings(draft: Draft) -> None:
+    if not draft.files:
+        return
+    with st.container(horizontal=True):
+        _setting(draft, "source", st.text_input, "", placeholder="optional")
+        _setting(
+            draft, "timezone", st.selectbox, options=time_zones(), index=None, placeholder="none"
+        )
+    with st.container(horizontal=True):
+        _setting(draft, "date_order", st.selectbox, placeholder="as dates show")
+        _setting(draft, "time_unit", st.selectbox, placeholder="as headers say")
+    with st.container(horizontal=True):
+        _setting(draft, "score_name", st.text_input, "", placeholder="optional")
+        _setting(draft, "hold_hours", st.number_input, min_value=0.01, placeholder="the horizon")
+    _setting(draft, "event", st.text_input, "", placeholder="if a table has several")
+    if draft.takes("mapping"):
+        with st.expander(SETTINGS["mapping"].label), showing_errors():
+            _earlier_mapping(draft)
+
+
+def _earlier_mapping(draft: Draft) -> None:
+    earlier = None
+    for name, content in _uploader("Mapping or code map", "mapping", type=["json", "csv", "xlsx"]):
+        with on_disk({name.rpartition("/")[2]: content}) as (path,):
+            earlier = Mapping.load(path)
+    if saved := COHORTS.own_known():
+        cohort = pick("Or that of a saved cohort", saved, "mapping of")
+        if st.button("Use its mapping"):
+            earlier = Mapping.load(COHORTS.folder_of(cohort))
+    if st.button("Undo all corrections", disabled=draft.mapping == Mapping()):
+        draft.mapping = earlier = Mapping()
     if earlier:
-        with _on_disk([earlier]) as (path,):
-            mapping = Mapping.load(path).under(mapping)
-
-    token = repr((source_format, [file.file_id for file in files], mapping.names))
-    if st.session_state.get("matched", [None])[0] != token:
-        with st.spinner("Reading the files"), _on_disk(files) as paths:
-            st.session_state["matched"] = (
-                token,
-                open_source(source_format, paths, mapping=mapping).matches,
-            )
-    if not (matches := st.session_state["matched"][1]):
-        return mapping
-    return mapping.under(_edited(matches, hashlib.sha256(token.encode()).hexdigest()))
+        draft.mapping = draft.mapping.under(earlier)
+        st.rerun()
 
 
-def _edited(matches: Mapping, key: str) -> Mapping:
-    """What the user changed in the table of matches."""
-    st.markdown("**Check what each name means**")
-    shown = pd.DataFrame({"name": list(matches.names), "meaning": list(matches.names.values())})
-    shown["unit"] = shown["name"].map(matches.units).astype("str").fillna("")
-    meanings = [
-        IGNORE,
-        *ROLES,
-        SCORE,
-        *VARIABLES,
-        *shown["meaning"],
-        *shown["name"].map(column_key),
-    ]
-    edited = st.data_editor(
-        shown,
-        key=key,
-        hide_index=True,
-        height=min(38 + 35 * len(shown), 460),
-        column_config={
-            "name": st.column_config.TextColumn("In your files", disabled=True),
-            "meaning": st.column_config.SelectboxColumn(
-                "Means",
-                options=list(dict.fromkeys(meanings)),
-                required=True,
-                format_func=lambda name: label_of(str(name)),
-            ),
-            "unit": st.column_config.TextColumn("Unit, if the file states none"),
-        },
-    ).fillna("")
-    changed, with_unit = edited[edited["meaning"] != shown["meaning"]], edited[edited["unit"] != ""]
-    return Mapping(
-        names=dict(zip(changed["name"], changed["meaning"], strict=True)),
-        units=dict(zip(with_unit["name"], with_unit["unit"], strict=True)),
+def _problems(draft: Draft, reading: Reading) -> None:
+    options = set()
+    for number, problem in enumerate(reading.problems):
+        if not isinstance(problem, Question):
+            st.error(plain(str(problem)))
+            continue
+        options.add(problem.option)
+        control = "" if problem.codes else f" Answer with **{plain(_CONTROLS[problem.option])}**."
+        st.warning(plain(problem.text) + control)
+        codes = [Entry(name, "", "", "", name, name, each) for name, each in problem.codes.items()]
+        if codes:
+            show_codes(draft, codes, f"problem {number}")
+    if SETTINGS["force"].option in options or draft.said("force"):
+        _setting(draft, "force", st.checkbox, False)
+
+
+def _verdict(cohort: Cohort | None) -> None:
+    """What would be imported, and the button that keeps it."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = name_box("Name", free_name("my-unit", taken_names()), "import name", width=190)
+        pressed = st.button("Import", type="primary", disabled=not cohort)
+        if cohort:
+            report = import_report(cohort)
+            with st.popover("All counts"):
+                show_counts(report)
+    if not cohort:
+        return
+    if pressed:
+        _keep(name, cohort)
+    lost = report["values_read"] - report["used"]
+    st.markdown(
+        f"Stays: **{report['stays']:,}** · Events: **{report['events']:,}** · "
+        f"Values used: **{report['used']:,}** · Set aside: **{lost:,}**"
     )
+    show_notes(report)
 
 
 def _keep(name: str, cohort: Cohort) -> None:
-    listed = name + UNSAVED
-    uploads()[listed] = replace(cohort, name=name)
-    # A new key empties the uploader, so that the files themselves are let go.
-    st.session_state["imports"] = st.session_state.get("imports", 0) + 1
-    st.session_state.pop("matched", None)
-    st.session_state["just imported"] = listed
+    COHORTS.own_folder(name)
+    if name in taken_names():
+        free = free_name(name, taken_names())
+        raise InputError(f"There is already a cohort {name}. Type another Name, such as {free}.")
+    uploads()[name + UNSAVED] = replace(cohort, name=name)
+    st.session_state["draft"].clear()
+    picked().pop("import name", None)
+    picked()["own cohort"] = name + UNSAVED
+    st.session_state["just imported"] = True
     st.rerun()

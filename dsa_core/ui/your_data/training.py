@@ -8,7 +8,7 @@ from dsa_core.models.jobs import Job, jobs
 from dsa_core.support.stores import COHORTS, MODELS
 from dsa_core.ui.models import charts
 from dsa_core.ui.shell import plain, showing_errors
-from dsa_core.ui.your_data.deleting import delete_button
+from dsa_core.ui.your_data.controls import delete_button, free_name, name_box, pick, picked
 
 _AFRESH = {"A new network": "network", "New LightGBM trees": "trees"}
 
@@ -16,25 +16,32 @@ _AFRESH = {"A new network": "network", "New LightGBM trees": "trees"}
 def show_training() -> None:
     left, right = st.columns([2, 3], gap="large")
     with left, showing_errors():
-        cohort = st.selectbox(
+        cohort = pick(
             "Cohort",
-            list(COHORTS.own_known() | COHORTS.known()),
+            COHORTS.own_known() | COHORTS.known(),
+            "train on",
             help="Training runs in its own process, so save a cohort first.",
         )
         choices = [*_AFRESH, *MODELS.known()]
-        start = st.selectbox(
+        start = pick(
             "Start from",
             choices,
+            "train from",
             format_func=lambda name: name if name in _AFRESH else f"Fine-tune {name}",
         )
-        name = st.text_input("Name of the model", "my-model").strip()
-        if st.button("Train", type="primary") and cohort:
+        taken = [*MODELS.known(), *(job.name for job in jobs() if job.state == "running")]
+        name = name_box("Name of the model", free_name("my-model", taken), "train as")
+        if st.button("Train", type="primary"):
+            if start not in _AFRESH:
+                MODELS.folder_of(start)
             Job(
                 name=name,
                 cohort=cohort,
                 base=None if start in _AFRESH else start,
                 predictor=_AFRESH.get(start),
             ).start()
+            picked().pop("train as", None)
+            st.rerun()
     with left:
         _own_models()
     with right:
@@ -46,8 +53,14 @@ def _own_models() -> None:
     if own := MODELS.own_known():
         st.divider()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.selectbox("Your models", list(own))
-            delete_button(name, partial(MODELS.delete, name))
+            name = pick("Your models", own, "own model")
+            delete_button(name, partial(_delete, name))
+
+
+def _delete(name: str) -> None:
+    from dsa_core.models.model import delete_model
+
+    delete_model(name)
 
 
 def _watch(was_running: bool) -> None:
