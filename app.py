@@ -1,5 +1,14 @@
 """The dashboard. Start it with `streamlit run app.py`."""
 
+import streamlit as st
+from starlette.middleware import Middleware
+
+from dsa_core.ui.assets import Assets
+from dsa_core.ui.server import lifespan
 from dsa_core.ui.shell import navigate
 
-navigate()
+if __name__ == "__main__":
+    # Streamlit's AppTest runs this file as a page's script.
+    navigate()
+else:
+    app = st.App(navigate, lifespan=lifespan, middleware=[Middleware(Assets)])

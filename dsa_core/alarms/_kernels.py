@@ -18,6 +18,8 @@ ALARMS, TRUE_ALARMS, CAUGHT, LEAD = range(4)
 # One bit is left over, to mark where the last run of lanes ends.
 _LANES = 63
 _MOST_BUCKETS = 65_536
+# For fewer steps than this, NumPy takes well under a millisecond, and compiling takes seconds.
+_FEW_STEPS = 20_000
 
 
 @kernel
@@ -110,12 +112,16 @@ def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
     return highest
 
 
-@kernel
 def rank_steps(score: Floats, scored: Flags, thresholds: Floats) -> Small:
-    """By step: the first of the falling `thresholds` that it reaches, or their number if none.
+    """By step: the first of the falling `thresholds` that it reaches, or their number if none."""
+    if len(score) >= _FEW_STEPS:
+        return _rank_by_bucket(score, scored, thresholds)
+    return np.where(scored, np.searchsorted(-thresholds, -score), len(thresholds)).astype(np.int32)
 
-    A score's leading bits name its bucket. Few thresholds lie in any one bucket.
-    """
+
+@kernel
+def _rank_by_bucket(score: Floats, scored: Flags, thresholds: Floats) -> Small:
+    """A score's leading bits name its bucket. Few thresholds lie in any one bucket."""
     count = len(thresholds)
     if not count:
         return np.zeros(len(score), np.int32)

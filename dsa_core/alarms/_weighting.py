@@ -8,10 +8,13 @@ from functools import partial
 
 import numpy as np
 
+from dsa_core.curves import score_of
 from dsa_core.support.compiling import kernel
 from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Floats, Ints
 
+# For fewer risks than this, NumPy takes well under a millisecond, and compiling takes seconds.
+_FEW_CELLS = 250_000
 _BLOCK = 2048
 _RUN = 9
 # Far more than rounding can do to a ratio of risks.
@@ -23,15 +26,22 @@ class Weighting:
 
     def __init__(self, risk: Floats) -> None:
         self.risk, self.blocks = risk, -(-risk.shape[1] // _BLOCK)
+        self.plain = risk.size < _FEW_CELLS
+        if self.plain:
+            return
         # By block of steps and horizon: the least and the most of F(k+1) / F(k).
         self.growth = np.empty((self.blocks, len(risk) - 1, 2), np.float32)
         in_parts(partial(_find_growth, risk, self.growth.view(np.int32)), self.blocks, risk.size)
 
     def scores(self, weight: Floats, alone: bool = False) -> Floats:
         """The weights that are not 0 must be neighbours. `alone` keeps to one core."""
-        score = np.empty(self.risk.shape[1])
-        work = 0 if alone else len(score) * int(np.count_nonzero(weight)) // 8
-        in_parts(partial(_weighted_max, self.risk, self.growth, weight, score), self.blocks, work)
+        if self.plain:
+            score = score_of(self.risk, weight)
+        else:
+            score = np.empty(self.risk.shape[1])
+            work = 0 if alone else len(score) * int(np.count_nonzero(weight)) // 8
+            fill = partial(_weighted_max, self.risk, self.growth, weight, score)
+            in_parts(fill, self.blocks, work)
         score.flags.writeable = False
         return score
 

@@ -4,7 +4,9 @@ Numba's own `parallel=True` is not used: its default threading layer aborts when
 call it at once, and OpenMP's idle spinning takes a core from the browser.
 """
 
+import math
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +23,21 @@ USABLE_CORES = (
 CORES = min(USABLE_CORES, 8)
 _WORK_WORTH_A_PART = 1_000_000
 _helpers = ThreadPoolExecutor(CORES)
+
+
+class _Dragging:
+    """When somebody last moved a slider that this process answers."""
+
+    _last = -math.inf
+
+    def note(self) -> None:
+        self._last = time.monotonic()
+
+    def within(self, seconds: float) -> bool:
+        return time.monotonic() - self._last < seconds
+
+
+dragging = _Dragging()
 
 
 def in_parts(
@@ -44,6 +61,8 @@ def in_parts(
 def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on every core, which runs no further ahead of its reader than that takes.
 
+    While somebody drags a slider, it leaves one core to them.
+
     >>> list(in_order(abs, [-3, 1, -2]))
     [3, 1, 2]
     """
@@ -51,7 +70,7 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     with ThreadPoolExecutor(CORES) as threads:
         for item in items:
             running.append(threads.submit(work, item))
-            if len(running) >= CORES:
+            while len(running) >= max(CORES - dragging.within(1), 1):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

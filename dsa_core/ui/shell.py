@@ -1,19 +1,15 @@
 """What surrounds every page: navigation, style, errors and the line on intended use."""
 
-import ctypes
-import gc
-import platform
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
 from pathlib import Path
 
 import streamlit as st
 
 from dsa_core.support.errors import USER_ERRORS, error_text
 from dsa_core.support.stores import ROOT
+from dsa_core.ui.server import imported
 
 ASSETS = Path(__file__).parent
 
@@ -29,42 +25,19 @@ _PAGES = {
     "cardiac_arrest_registry.py": "Your registry",
 }
 _INTENDED_USE = "For research, teaching and retrospective review. Not a medical device."
-_routed = ContextVar("routed", default=False)
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-
-
-@cache
-def _tune_memory() -> None:
-    """Set the server's collector and allocator for many short runs, once."""
-    # At its default of 700 objects, the collector takes a third of the time of importing PyTorch.
-    gc.set_threshold(50_000)
-    if platform.libc_ver()[0] == "glibc":
-        # Each run has a new thread, and glibc would keep every thread's freed scores. With these,
-        # large arrays go back to the system at once.
-        for option, size in {_M_MMAP_THRESHOLD: 2**22, _M_TRIM_THRESHOLD: 2**23}.items():
-            ctypes.CDLL(None).mallopt(option, size)
 
 
 def navigate() -> None:
     """Draw the navigation and run the chosen page."""
-    _tune_memory()
+    imported.wait()
     st.set_page_config(page_icon=(ASSETS / "icon.svg").read_text(encoding="utf-8"), layout="wide")
     pages = [st.Page(ROOT / "pages" / file, title=title) for file, title in _PAGES.items()]
-    chosen = st.navigation(pages, position="top")
-    token = _routed.set(True)
-    try:
-        chosen.run()
-    finally:
-        _routed.reset(token)
+    st.navigation(pages, position="top").run()
 
 
 @contextmanager
 def page() -> Iterator[None]:
     """Wrap the body of a page script."""
-    if not _routed.get():
-        # On a cold server, a deep link runs the page's script without app.py.
-        navigate()
-        st.stop()
     st.html(ASSETS / "page.css")
     with showing_errors():
         yield

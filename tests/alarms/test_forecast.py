@@ -129,3 +129,15 @@ def test_skipping_horizons_never_changes_a_score(horizons, dtype):
             policy = Policy(gamma=gamma, h_max=h_max, concave=concave)
             expected = (forecast.weights(policy)[:, None] * forecast.risk).max(axis=0)
             np.testing.assert_array_equal(forecast.scores(policy), expected)
+
+
+@pytest.mark.parametrize("shape", [{}, {"gamma": 0.5, "h_max": 4}, {"gamma": 2, "silence": 3}])
+def test_small_forecasts_give_the_same_without_the_compiled_loops(shape, monkeypatch):
+    def results():
+        forecast, policy = random_forecast(), Policy(threshold=0.01, **shape)
+        curve = forecast.full_curve(policy)
+        return forecast.scores(policy).tolist(), curve.alarms.tolist(), curve.caught.tolist()
+
+    with_loops = results()
+    monkeypatch.undo()
+    assert results() == with_loops

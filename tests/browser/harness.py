@@ -12,11 +12,13 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true"]
+# The address bar's menus are pages of their own, which take longer to load than the app's.
+_FLAGS = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
 SCREEN = {"width": 1440, "height": 900}
 
 
 def find_chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 
@@ -44,4 +46,4 @@ def running_app(command=(*STREAMLIT, "--server.port"), cwd=ROOT, env=None, port=
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=_FLAGS)

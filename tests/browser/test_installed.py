@@ -20,7 +20,6 @@ def test_a_wheel_runs_the_app_from_any_folder_with_its_safe_settings(page, tmp_p
     assert str(tmp_path / "site/dsa_core/_bundle/models/circulatory") in listed
 
     with running_app([*dsa, "app", "--no-browser", "--port"], **installed) as address:
-        # A deep link to a cold server skips app.py.
         page.goto(f"{address}/early_warning")
         expect(page.get_by_role("region", name="Event metrics")).to_contain_text("of 89")
         expect(page.get_by_role("link", name="Cardiac arrest", exact=True)).to_be_visible()

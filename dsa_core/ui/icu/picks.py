@@ -13,7 +13,7 @@ from dsa_core.support.errors import InputError
 from dsa_core.support.stores import COHORTS, MODELS, SCORE
 from dsa_core.timeline import SAME_TIME_HOURS
 from dsa_core.ui.icu.messages import State
-from dsa_core.ui.icu.reviews import Version, version_of
+from dsa_core.ui.icu.reviews import USUAL_COHORT, USUAL_MODEL, Version, version_of
 from dsa_core.ui.uploads import uploads
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 Read = TypeVar("Read", Card, Description)
 
-_MODEL, _COHORT = "circulatory", "mimic-iv-demo"
 SPLITS = {
     "unseen": "Unseen stays",
     "all": "All stays",
@@ -52,8 +51,8 @@ def settle_picks(state: State, notices: list[str]) -> dict[str, dict[str, str]]:
     for_cohort = state.model is None or (
         state.model == before.model and state.cohort != before.cohort
     )
-    model = _present("model", state.model, models, _MODEL, notices)
-    cohort = _present("cohort", state.cohort, cohorts, _COHORT, notices)
+    model = _present("model", state.model, models, USUAL_MODEL, notices)
+    cohort = _present("cohort", state.cohort, cohorts, USUAL_COHORT, notices)
     if state.model and state.model != model:
         state.policy = None
     if before.cohort not in (None, cohort):
@@ -68,7 +67,7 @@ def settle_picks(state: State, notices: list[str]) -> dict[str, dict[str, str]]:
         # Those that can be judged against the cohort's event, whichever they learned.
         running = [name for name in cards if not incompatibility(cards[name], described[cohort])]
         if not (runs := model in running):
-            others = others or sorted(running, key=lambda name: name != _MODEL)
+            others = others or sorted(running, key=lambda name: name != USUAL_MODEL)
         # Simulated stays are made for one event, so a newly picked model takes its own.
         moves = described[cohort].simulated and before.model not in (None, model)
         stays = runs and (state.event or not moves)
@@ -79,7 +78,7 @@ def settle_picks(state: State, notices: list[str]) -> dict[str, dict[str, str]]:
                 notices.append(f"The model {model} does not fit {cohort}. Showing {best}.")
             model = best
         elif fit is None and fits[model] and not (for_cohort or stays):
-            best = max(fits[model], key=lambda name: (fits[model][name], name == _COHORT))
+            best = max(fits[model], key=lambda name: (fits[model][name], name == USUAL_COHORT))
             if state.cohort:
                 notices.append(f"The model {model} does not fit {cohort}. Showing {best}.")
             cohort = best

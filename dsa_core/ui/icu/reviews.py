@@ -9,7 +9,8 @@ from cachetools import LRUCache, cached
 
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.tasks import Task
-from dsa_core.support.progress import Progress
+from dsa_core.support.progress import Progress, silent
+from dsa_core.support.stores import COHORTS, MODELS
 
 if TYPE_CHECKING:
     from dsa_core.workbench.review import Review
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 # A folder, and when each of its files last changed.
 Version = tuple[Path, tuple[int, ...]]
 
+USUAL_MODEL, USUAL_COHORT = "circulatory", "mimic-iv-demo"
 # Beyond this many, or this much, a review lives only while a visitor has it open.
 _MOST_KEPT, _MOST_BYTES = 4, 500_000_000
 
@@ -52,6 +54,12 @@ def shared_review(
     # Otherwise Python's collector would walk every imported object in the middle of a drag.
     gc.freeze()
     return review
+
+
+def usual_review() -> "Review":
+    """The one that the ICU pages open on."""
+    model, cohort = MODELS.folder_of(USUAL_MODEL), COHORTS.folder_of(USUAL_COHORT)
+    return shared_review(version_of(model), version_of(cohort), "unseen", "auto", silent)
 
 
 def forget_reviews() -> None:

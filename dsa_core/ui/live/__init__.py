@@ -10,19 +10,18 @@ request. So Python keeps nothing that a lost connection or a restart could lose.
 
 import base64
 from collections.abc import Callable, Mapping
-from importlib.resources import files
 from typing import Any, TypeVar
 from uuid import uuid4
 
 import numpy as np
 import streamlit as st
 from pydantic import BaseModel
-from streamlit.components.v1 import declare_component
 
 from dsa_core import __version__
 from dsa_core.support.errors import USER_ERRORS, checking, error_text
+from dsa_core.support.parallel import dragging
 from dsa_core.support.stores import ROOT
-from dsa_core.ui.shell import ASSETS
+from dsa_core.ui import assets
 
 # A Plotly figure or trace, or an array in Plotly's binary form.
 Message = dict[str, Any]
@@ -59,6 +58,8 @@ def live_view(
             try:
                 with checking("The page's request"):
                     request = request_type.model_validate(sent["request"])
+                if getattr(request, "dragging", False):
+                    dragging.note()
                 reply["answer"] = answer(request)
             except USER_ERRORS as error:
                 reply["error"] = error_text(error)
@@ -90,11 +91,4 @@ def _component() -> Callable[..., object]:
 
 
 def _where(view: str) -> dict[str, str]:
-    plotly = _serve("plotly", str(files("plotly") / "package_data"))
-    assets = _serve("assets", str(ASSETS))
-    return {"view": view, "assets": assets, "plotly": plotly, "version": __version__}
-
-
-def _serve(name: str, folder: str) -> str:
-    """Serve a folder's files from this server, and return their relative address."""
-    return f"component/{declare_component(name, path=folder).name}"
+    return {"view": view, "assets": assets.address(), "version": __version__}

@@ -17,25 +17,23 @@ import { element, say } from "./dom.js";
 const WAITING = "Waiting for the server. Faded figures do not match what you entered.";
 const loading = new Map();
 
-function load(tag, attributes) {
-  const address = attributes.src ?? attributes.href;
-  if (!loading.has(address)) {
-    loading.set(address, new Promise((onload, onerror) => {
-      document.head.append(element(tag, { ...attributes, onload, onerror }));
+function loadStyle(href) {
+  if (!loading.has(href)) {
+    loading.set(href, new Promise((onload, onerror) => {
+      document.head.append(element("link", { rel: "stylesheet", href, onload, onerror }));
     }));
   }
-  return loading.get(address);
+  return loading.get(href);
 }
 
 async function start(root, { where, handover }) {
-  const { view, plotly, version } = where;
+  const { view, version } = where;
   const near = (path) => new URL(path, import.meta.url).href;
-  const drawable = load("script", { src: new URL(`${plotly}/plotly.min.js`, document.baseURI).href });
   const [module, html] = await Promise.all([
     import(near(`../${view}/view.js`)),
     fetch(near(`../${view}/view.html`)).then((response) => response.text()),
-    load("link", { rel: "stylesheet", href: near("base.css") }),
-    load("link", { rel: "stylesheet", href: near(`../${view}/view.css`) }),
+    loadStyle(near("base.css")),
+    loadStyle(near(`../${view}/view.css`)),
   ]);
   root.classList.add(view);
   root.innerHTML = html;
@@ -49,9 +47,9 @@ async function start(root, { where, handover }) {
     recall: (name) => JSON.parse(sessionStorage.getItem(`dsa ${version} ${name}`) ?? "null"),
     handover: handover ?? {},
   };
-  // Python starts on the first request while Plotly is still loading.
+  // Python works on the first request while Plotly starts.
   const draw = module.start(root, server);
-  await drawable;
+  await import(near("../plotly.js"));
   return draw;
 }
 
