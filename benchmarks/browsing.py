@@ -32,6 +32,10 @@ COUNT_FRAMES = """() => new Promise((done) => {
 })"""
 
 
+def query_for(cohort, model=FINE_TASK, split="all"):
+    return f"?model={model}&cohort={cohort}&split={split}&threshold=0.02&gamma=0.5&h_max=12"
+
+
 @contextmanager
 def app_with_simulated(steps):
     """The address of an app, the query that opens that many steps × 144, and the app's process."""
@@ -42,8 +46,7 @@ def app_with_simulated(steps):
         )
         with running_app(env=os.environ | {"DSA_HOME": home}) as address:
             server = next(p for p in psutil.Process().children() if "streamlit" in p.cmdline())
-            query = f"?model={FINE_TASK}&cohort=large&split=all&threshold=0.02&gamma=0.5&h_max=12"
-            yield address, query, server, cohort
+            yield address, query_for("large"), server, cohort
 
 
 def drag_rate(replay, name, plot):
@@ -70,7 +73,8 @@ def every_drag(board, page, title, plot, frames, rate):
             page.type(box, value)
         page.part("lock").select_option(held)
         page.settle()
-        label = f"{title}: {name}" + ", silenced" * bool(silence) + f", {held} held" * bool(held)
+        details = ["silenced" if silence else "", f"{held} held" if held else ""]
+        label = ", ".join([f"{title}: {name}", *filter(None, details)])
         board.add(label, drag_rate(page, name, plot), "/s", frames, at_least=round(rate / 60, 2))
     page.part("lock").select_option("")
 

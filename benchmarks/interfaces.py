@@ -4,6 +4,7 @@ The inputs are that many simulated stays, and ten times as many. The baseline of
 the small one, so the target says that nothing grows faster than its input.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -61,6 +62,8 @@ def in_python(folder):
 
 def main(stays=340):
     board, found = Scoreboard(), []
+    # Each feature is timed with the model's run.
+    os.environ["DSA_CACHE_MB"] = "0"
     board.add("dsa --help", min(measure("--help")[0] for _ in range(3)), "s", at_most=0.3)
     for size in (stays, 10 * stays):
         with tempfile.TemporaryDirectory() as folder:
