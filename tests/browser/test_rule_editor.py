@@ -3,10 +3,10 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from dsa_core import Cohort
+from dsa_core import Cohort, import_cohort
 from dsa_core.data.tasks import Task
-from tests.browser.harness import running_app
-from tests.browser.replay import Replay
+from tests.browser.harness import ROOT, running_app
+from tests.browser.replay import Replay, choose
 
 RULE = "spo2 < 92 for 1 h or (map < 55 and not vasopressor)"
 
@@ -76,3 +76,21 @@ def test_from_a_typed_rule_to_a_model_judged_against_it(page, app, own_home, dsa
     replay.expect_figures(judged)
     page.goto(page.url)
     Replay(page).expect_figures(judged)
+
+
+def test_an_import_takes_a_rule_from_the_editor(page, app):
+    files = [ROOT / "data_samples/templates" / name for name in ("long.csv", "stays.csv")]
+    wanted = import_cohort("table", files, "fast", rule="hr > 105")
+    page.goto(f"{app}/your_data")
+    choose(page, "Event", "A rule of my own")
+    page.locator("input[type=file]").first.set_input_files(files)
+    box(page, "Rule").fill("hr > 105")
+    expect_events(page, wanted)
+    expect(page.get_by_role("button", name="Import", exact=True)).to_be_disabled()
+    box(page, "Name of the event").fill("fast")
+    press(page, "Use for this import")
+    events = len(wanted.timeline.events.stay)
+    expect(page.get_by_text(f"Events: {events} ·")).to_be_visible()
+    expect_events(page, wanted)
+    press(page, "Import")
+    expect(page.get_by_role("row", name=f"Events {events}", exact=True)).to_be_visible()

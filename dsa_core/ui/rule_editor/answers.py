@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import streamlit as st
 
 from dsa_core.data.cohort import Cohort, labels_for
-from dsa_core.data.rules import RuleError
+from dsa_core.data.rules import MERGE_HOURS, RuleError
 from dsa_core.data.rules.parsing import name_as_text
 from dsa_core.data.tasks import Task, built_in_tasks, choose_task, known_tasks, task_from_rule
 from dsa_core.data.tasks.saving import save_task
@@ -78,6 +78,11 @@ def _work() -> _Work:
     return st.session_state.setdefault("rule editor work", _Work())
 
 
+def forget_opened() -> None:
+    """After a deletion, so that no copy of the cohort lingers in memory."""
+    _work().opening = Job()
+
+
 def _on_any_cohort(request: Request) -> Answer:
     answer = _blank(importing=False)
     names = list(dict.fromkeys([*uploads(), *COHORTS.own_known(), *COHORTS.known()]))
@@ -141,7 +146,7 @@ def _task(typed: Definition, cohort: Cohort | None, importing: bool) -> Task:
         typed.name.strip() or "this event",
         typed.rule,
         list(cohort.values) if cohort else None,
-        merge_hours=0 if typed.firstOnly else _hours(typed.merge, "Merge episodes"),
+        merge_hours=MERGE_HOURS if typed.firstOnly else _hours(typed.merge, "Merge episodes"),
         first_only=typed.firstOnly,
         **grid,
     )

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from dsa_core.ui.icu.visit import forget_work
+from dsa_core.ui.rule_editor.answers import forget_opened
 from dsa_core.ui.shell import plain
 
 
@@ -69,6 +70,7 @@ def delete_button(name: str, delete: Callable[[], object]) -> None:
         if st.button("Delete for good", key=f"really delete {name}"):
             delete()
             forget_work()
+            forget_opened()
             for key in [key for key, each in picked().items() if each == name]:
                 del picked()[key]
             st.rerun()

@@ -2,8 +2,14 @@
 
 import streamlit as st
 
-from dsa_core.data.tasks import known_tasks
+from dsa_core.data.cohort import Cohort
+from dsa_core.data.tasks import Task, known_tasks
+from dsa_core.ui.rule_editor.answers import show_import_editor
 from dsa_core.ui.your_data.draft import Event
+
+_OWN_RULE = "A rule of my own"
+# The files are read under this task until there is a rule, so that the editor can search them.
+_NO_RULE_YET = Task(name="no rule yet", event="event")
 
 
 def choose_event(source_format: str) -> Event:
@@ -13,12 +19,15 @@ def choose_event(source_format: str) -> Event:
     }
     name = st.selectbox(
         "Event",
-        list(tasks),
+        [*tasks, _OWN_RULE],
         accept_new_options=True,
-        help="A known task or, with an events table, a name that you type.",
+        help="A known task, a rule that you write or, with an events table, a name that you type.",
         key="import event",
         persist_state="session",
     )
+    ruled = st.session_state.get("import rule", _NO_RULE_YET)
+    if name == _OWN_RULE and ruled.rule:
+        st.code(f"{ruled.name}: {ruled.rule.text}", language=None, wrap_lines=True)
     usual = known.get(name, known["circulatory"])
     with st.container(horizontal=True):
         minutes = st.number_input(
@@ -51,4 +60,21 @@ def choose_event(source_format: str) -> Event:
         key="import further",
         persist_state="session",
     )
-    return Event((name, *further), minutes / 60, horizon)
+    return Event((ruled if name == _OWN_RULE else name, *further), minutes / 60, horizon)
+
+
+def awaits_rule(event: Event) -> bool:
+    return event.tasks[0] is _NO_RULE_YET
+
+
+def show_own_rule(event: Event, cohort: Cohort | None) -> None:
+    """If the user asked for it: the rule editor, on the stays as they are read."""
+
+    def use(task: Task) -> None:
+        st.session_state["import rule"] = task
+        st.rerun()
+
+    if isinstance(event.tasks[0], Task):
+        if awaits_rule(event):
+            st.info("Write the rule, name its event, and press **Use for this import**.")
+        show_import_editor(cohort, use)

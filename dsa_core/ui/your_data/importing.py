@@ -20,7 +20,7 @@ from dsa_core.ui.uploads import UNSAVED, take_over, uploads, wipe_when_over
 from dsa_core.ui.your_data.cohorts import show_counts, show_notes, taken_names
 from dsa_core.ui.your_data.controls import bound, free_name, name_box, pick, picked
 from dsa_core.ui.your_data.draft import Draft, Event, Reading, on_disk
-from dsa_core.ui.your_data.event import choose_event
+from dsa_core.ui.your_data.event import awaits_rule, choose_event, show_own_rule
 from dsa_core.ui.your_data.matches import show_codes, show_layouts
 from dsa_core.ui.your_data.stay import show_stay
 
@@ -59,7 +59,9 @@ def show_import() -> None:
             reading = _read(draft, event)
             _problems(draft, reading)
             with showing_errors():
-                _verdict(reading.cohort)
+                _verdict(None if awaits_rule(event) else reading.cohort)
+        with st.container():
+            show_own_rule(event, reading.cohort)
         if reading.layouts:
             show_layouts(draft, reading.layouts)
     if reading.cohort and not reading.cohort.description.scaled:
