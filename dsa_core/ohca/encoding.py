@@ -1,6 +1,7 @@
 """The paper's scaling and one-hot encoding, and the two ways in which entries go missing."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -24,6 +25,10 @@ _DONORS_EITHER_SIDE = 100
 _FORMS = 3000
 # A range is widened to a multiple of this, so that its ends are no one patient's values.
 _RANGE_STEP = 5
+# The predictors that interact in the real counts, and where a number's effect may bend in a pair.
+_RHYTHMS = ("prehospital_rhythm", "ed_rhythm")
+COARSE_KNOTS: dict[str, list[float]] = {"age": [30, 60, 90], "minutes_to_ed": [7, 25, 60]}
+PAIRS = [*product(COARSE_KNOTS, _RHYTHMS), _RHYTHMS, ("age", "minutes_to_ed")]
 
 
 class Scale(Frozen):
@@ -73,7 +78,8 @@ class Encoding(Frozen):
                 highest=_RANGE_STEP * np.ceil(seen.max() / _RANGE_STEP),
                 knots=list(field.presets),
             )
-        return cls(scales=scales, levels=levels)
+        pairs = [pair for pair in PAIRS if set(pair) <= {*scales, *levels}]
+        return cls(scales=scales, levels=levels, pairs=pairs, pair_knots=COARSE_KNOTS)
 
     @property
     def predictors(self) -> list[str]:

@@ -14,6 +14,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
+from dsa_core.ohca.encoding import COARSE_KNOTS, PAIRS
 from dsa_core.ohca.groups import LAST_MINUTE, LEVELS
 from dsa_core.ohca.patients import Floats, Patients, code
 
@@ -31,8 +32,6 @@ KNOTS: dict[str, list[float]] = {
     "age": [30, 40, 50, 60, 70, 80, 90],
     "minutes_to_ed": [7, 15, 20, 25, 30, 40, 60, 120],
 }
-# The same, where two predictors act together.
-COARSE_KNOTS: dict[str, list[float]] = {"age": [30, 60, 90], "minutes_to_ed": [7, 25, 60]}
 # A hazard has effects of its own at these minutes, and blends them in between.
 PERIODS = [0, 10, 20, 30]
 BLEND = np.array([np.interp(range(LAST_MINUTE), PERIODS, unit) for unit in np.eye(len(PERIODS))]).T
@@ -50,7 +49,6 @@ MIX_TERMS: Terms = {
 # Those whose effects on survival are fitted. Only a few groups inform the last.
 COUNTED_PREDICTORS = (_AGE, _DELAY, _FIELD, _ED, "witnessed")
 _MAIN = [(name,) for name in COUNTED_PREDICTORS]
-PAIRS = [*product([_AGE, _DELAY], [_FIELD, _ED]), (_FIELD, _ED), (_AGE, _DELAY)]
 _PAIRS = [tuple(f"{name} coarse" if name in KNOTS else name for name in pair) for pair in PAIRS]
 SURVIVAL_TERMS: Terms = {
     (): 5,

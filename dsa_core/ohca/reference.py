@@ -23,14 +23,7 @@ from dsa_core.ohca.groups import LAST_MINUTE, Group, totals
 from dsa_core.ohca.model import Model
 from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.pooled import ByOutcome, Pooled
-from dsa_core.ohca.population import (
-    COARSE_KNOTS,
-    COUNTED_PREDICTORS,
-    KNOTS,
-    PAIRS,
-    Columns,
-    Population,
-)
+from dsa_core.ohca.population import COUNTED_PREDICTORS, KNOTS, Columns, Population
 from dsa_core.ohca.population_fit import expected_rates, fit_population
 from dsa_core.ohca.registry import Split
 from dsa_core.ohca.regression import DRIFT, Projection, Regression
@@ -171,9 +164,7 @@ def distil(
     scales = {
         n: scale.model_copy(update={"knots": KNOTS[n]}) for n, scale in encoding.scales.items()
     }
-    encoding = encoding.model_copy(
-        update={"scales": scales, "pairs": PAIRS, "pair_knots": COARSE_KNOTS}
-    )
+    encoding = encoding.model_copy(update={"scales": scales})
     pooled = _projected(patients, truth, encoding, population, covariance, rng)
     learner = Learner(patients, truth, pooled.with_gaps(patients, rng), False, rng)
     return learner.fit(dict.fromkeys(OUTCOMES, _SHAPE), progress)

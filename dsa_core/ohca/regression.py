@@ -11,7 +11,7 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 from scipy.special import expit
 
 from dsa_core.ohca.patients import Flags, Floats
-from dsa_core.ohca.schema import MINUTES
+from dsa_core.ohca.schema import FIELDS, MINUTES
 
 # How much of its change an effect has made: none at minute 0, all at minute 30, and then slowing.
 DRIFT = np.tanh(MINUTES / 40) / np.tanh(30 / 40)
@@ -20,9 +20,13 @@ MINUTE_WEIGHTS = np.exp(-MINUTES / 5) / 5 + 1 / 100
 # The intercepts may bend early on, and hardly at all where survivors run out.
 _STIFFNESS = 20 * np.exp(np.maximum(MINUTES[1:-1] - 30, 0) / 4)
 _STEPS = 12
-# Prior standard deviations: of an effect at first and at least, and, as shares of an effect, of the
-# change that all effects make together and of the change that is its own.
-_EFFECT, _LEAST_EFFECT, _SHARED_CHANGE, _OWN_CHANGE = 0.5, 0.01, 0.5, 0.1
+# Prior standard deviations of an effect and of its change: at the start, and at least.
+_FIRST, _LEAST = np.array([[0.5], [0.3]]), 0.01
+# Likewise, as shares of an effect: the change that all make together, and the least of its own.
+_SHARED_CHANGE, _OWN_CHANGE = 0.5, 0.5
+# Bends, interactions and changes are taken to be of this size, as firmly as so many weights would
+# show it. That keeps a small registry from fitting them to chance.
+_USUAL_SIZE, _FIRMNESS = 0.15, 4
 
 
 @dataclass(frozen=True)
@@ -75,30 +79,45 @@ class Projection:
 
 
 def fit_regression(x: Floats, terms: list[str], in_cpr: Flags, outcome: Flags) -> Regression:
-    """Penalised Newton steps. Between them, each term's penalty follows the size of its effect.
+    """Penalised Newton steps. Between them, each term's penalties follow the size of its weights.
 
-    That is MacKay's automatic relevance determination: a field that says nothing drops out.
+    That is MacKay's automatic relevance determination: a field that says nothing drops out, and an
+    effect changes with the minute only as far as the patients show.
+
+    Args:
+        x: Patients × centred columns.
+        terms: The term that each column belongs to. A term's columns share their penalties.
+        in_cpr: Patients × minutes.
+        outcome: Who had it.
     """
-    effects = slice(len(MINUTES), len(MINUTES) + len(terms))
     same_term = np.equal.outer(terms, terms)
+    firmness = _FIRMNESS * np.array([[term not in FIELDS for term in terms], [True] * len(terms)])
     exposure = in_cpr * MINUTE_WEIGHTS
     prior = np.zeros(len(MINUTES) + 2 * len(terms))
     prior[MINUTES] = np.log((outcome.sum() + 0.5) / (np.sum(~outcome) + 0.5))
-    weights, variance = prior, np.full(len(terms), _EFFECT**2)
+    weights, variance = prior, np.tile(_FIRST**2, len(terms))
     for _ in range(_STEPS):
         chance = expit(_log_odds(x, weights, DRIFT))
         residual = exposure * (outcome[:, None] - chance)
         overall, late = residual.sum(axis=1), residual @ DRIFT
         gradient = np.concatenate([residual.sum(axis=0), overall @ x, late @ x])
-        penalty = _penalty(variance, weights[effects])
+        penalty = _penalty(variance, _slopes(weights)[0])
         inverse = np.linalg.inv(_information(x, exposure * chance * (1 - chance), DRIFT) + penalty)
         step = inverse @ (gradient - penalty @ (weights - prior))
         weights = weights + step / max(1, np.abs(step).max())
-        determined = np.maximum(same_term @ (1 - np.diag(inverse)[effects] / variance), 1e-3)
-        variance = same_term @ weights[effects] ** 2 / determined + _LEAST_EFFECT**2
+        determined = np.maximum(1 - _slopes(np.diag(inverse)) / variance, 0) @ same_term
+        squares = _slopes(weights) ** 2 @ same_term + firmness * _USUAL_SIZE**2
+        variance = squares / np.maximum(determined + firmness, 1e-3) + _LEAST**2
+        variance[1] += _OWN_CHANGE**2 * variance[0]
     # The sandwich estimate, by patient, since one patient's minutes are not independent.
     scores = np.column_stack([residual, x * overall[:, None], x * late[:, None]])
-    return Regression(DRIFT, weights, inverse @ (scores.T @ scores + penalty) @ inverse)
+    covariance = inverse @ (scores.T @ scores + penalty) @ inverse
+    return Regression(DRIFT, weights, covariance.astype(np.float32))
+
+
+def _slopes(weights: Floats) -> Floats:
+    """For one drift: a row of the effects, and a row of their changes."""
+    return weights[len(MINUTES) :].reshape(2, -1)
 
 
 def _in_time(drift: Floats) -> Floats:
@@ -119,9 +138,9 @@ def _information(x: Floats, curvature: Floats, drift: Floats) -> Floats:
 
 
 def _penalty(variance: Floats, effects: Floats) -> Floats:
-    """The prior's precision. Intercepts follow a smooth line, and effects mostly fade together."""
+    """The prior's precision. Intercepts follow a smooth line, and effects may fade together."""
     identity = np.eye(len(MINUTES))
     steps, bends = np.diff(identity, axis=0), np.diff(identity, 2, axis=0)
     intercepts = 1e-4 * identity + 0.5 * steps.T @ steps + (bends.T * _STIFFNESS) @ bends
-    changes = _SHARED_CHANGE**2 * np.outer(effects, effects) + np.diag(_OWN_CHANGE**2 * variance)
-    return block_diag(intercepts, np.diag(1 / variance), np.linalg.inv(changes))
+    changes = _SHARED_CHANGE**2 * np.outer(effects, effects) + np.diag(variance[1])
+    return block_diag(intercepts, np.diag(1 / variance[0]), np.linalg.inv(changes))

@@ -12,7 +12,7 @@ from dsa_core.ohca.design import Imputer
 from dsa_core.ohca.evaluation import score_minute
 from dsa_core.ohca.metrics import Ranking, calibration_slope, wilson
 from dsa_core.ohca.patients import Patients
-from dsa_core.ohca.regression import Projection, Regression
+from dsa_core.ohca.regression import Projection, Regression, fit_regression
 from dsa_core.ohca.search import one_at_a_time
 from dsa_core.support.progress import silent
 
@@ -113,3 +113,16 @@ def test_a_regression_is_linear_in_its_weights_and_a_projection_finds_them(drift
         assert regression.variance(x)[patient, minute] == pytest.approx(row @ root @ root.T @ row)
     found = Projection(x, rng.random((40, 61)), drift)(regression.log_odds(x))
     np.testing.assert_allclose(found, regression.weights, atol=1e-3)
+
+
+def test_one_effect_may_grow_with_the_minute_while_another_fades():
+    rng = np.random.default_rng(0)
+    x = rng.choice([-0.5, 0.5], (20_000, 2))
+    alive = rng.random(len(x)) < expit(-1.5 + x @ [0.3, 1.5])
+    # By Bayes' rule, survivors' odds at minute t move by the two hazards' difference times t.
+    hazard = np.where(alive, 0.06 + x @ [-0.04, 0.04], 0.03)
+    in_cpr = rng.exponential(1 / hazard)[:, None] > np.arange(61)
+    odds = fit_regression(x, ["age", "sex"], in_cpr, alive).log_odds(np.vstack([[0, 0], np.eye(2)]))
+    np.testing.assert_allclose(
+        (odds[1:] - odds[0])[:, [0, 30]], [[0.3, 1.5], [1.5, 0.3]], atol=0.25
+    )
