@@ -13,7 +13,6 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-import lightgbm as lgb
 import safetensors.numpy
 from threadpoolctl import threadpool_limits
 
@@ -29,6 +28,7 @@ from dsa_core.ohca.similar import Similar
 from dsa_core.ohca.store import ARRAYS, DEFAULT_MODEL, EVALUATION, EVIDENCE, MODELS, REMEDY, TREES
 from dsa_core.ohca.tacom import Tacom
 from dsa_core.ohca.trees import as_text
+from dsa_core.support.boosting import lightgbm as lgb
 from dsa_core.support.storage import checksums, read_checked
 
 # The imputer's key in `ARRAYS`, as format 1 spelt it.

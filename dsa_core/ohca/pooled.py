@@ -7,7 +7,6 @@ Trees learn the correction, from patients whose entries are masked at random.
 
 from dataclasses import dataclass, replace
 
-import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
@@ -17,6 +16,7 @@ from dsa_core.ohca.patients import Floats, Patients
 from dsa_core.ohca.regression import Regression, fit_regression
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.trees import Dataset, grow, in_parallel, log_odds
+from dsa_core.support.boosting import lightgbm as lgb
 from dsa_core.support.progress import silent
 
 ByOutcome = dict[Outcome, Floats]

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
@@ -16,6 +15,7 @@ from dsa_core.ohca.pooled import ByOutcome, Pooled, fit_pooled
 from dsa_core.ohca.schema import MINUTES, OUTCOMES, Outcome
 from dsa_core.ohca.settings import Settings, TreeShape
 from dsa_core.ohca.trees import Dataset, grow, in_parallel, log_odds
+from dsa_core.support.boosting import lightgbm as lgb
 from dsa_core.support.progress import Progress, silent
 
 # Trees that start from the pooled model depart from it in small steps, while splits gain enough.

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-import lightgbm as lgb
 import numpy as np
 from joblib import Parallel, delayed
 
 from dsa_core.ohca.patients import Floats
+from dsa_core.support.boosting import lightgbm as lgb
 from dsa_core.support.progress import Progress
 
 Job = TypeVar("Job")
