@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from benchmarks.browsing import COUNT_FRAMES, changing_stay, every_drag, playing
+from benchmarks.browsing import COUNT_FRAMES, changing_stay, every_drag, playing, query_for
 from benchmarks.timing import Scoreboard
 from tests.browser.harness import SCREEN, chromium, running_app
 from tests.browser.replay import PolicyPage, Replay
@@ -37,11 +37,6 @@ TIME_WHAT_IF = """(text) => new Promise((done) => {
 })"""
 
 
-def first_paint(browser, address):
-    page, start = browser.new_page(viewport=SCREEN), time.perf_counter()
-    return Replay(page, address), time.perf_counter() - start
-
-
 def changing_page(board, page):
     """From the click to the first chart, after a moment on the page before."""
     times = {name: [] for name in PAGES}
@@ -70,26 +65,18 @@ def one_patient(board, replay):
 
 def main(cohort="mimic-iv-demo", model="circulatory", split="all"):
     board = Scoreboard()
-    query = f"?model={model}&cohort={cohort}&split={split}&threshold=0.02&gamma=0.5&h_max=12"
-    with chromium() as browser:
-        with running_app() as address:
-            first_paint(browser, f"{address}/{query}")[0].page.close()
-        with running_app() as address:
-            replay, seconds = first_paint(browser, f"{address}/{query}")
-            replay.page.close()
-            board.add("First paint, first visit to a new server", seconds, "s", at_most=3)
-            replay, seconds = first_paint(browser, f"{address}/{query}")
-            board.add("First paint, a later visitor", seconds, "s", at_most=3)
-
-            frames = "idle frame rate", replay.page.evaluate(COUNT_FRAMES)
-            board.add("Idle frame rate", frames[1], "/s")
-            one_patient(board, replay)
-            changing_stay(board, replay)
-            changing_page(board, replay.page)
-            playing(board, replay, "Replay", frames)
-            every_drag(board, replay, "Replay", "curvePlot", frames, 25)
-            desk = PolicyPage(replay.page, f"{address}/alarm_policy{query}")
-            every_drag(board, desk, "Policy", "tradeOffPlot", frames, 25)
+    query = query_for(cohort, model, split)
+    with chromium() as browser, running_app() as address:
+        replay = Replay(browser.new_page(viewport=SCREEN), f"{address}/{query}")
+        frames = "idle frame rate", replay.page.evaluate(COUNT_FRAMES)
+        board.add("Idle frame rate", frames[1], "/s")
+        one_patient(board, replay)
+        changing_stay(board, replay)
+        changing_page(board, replay.page)
+        playing(board, replay, "Replay", frames)
+        every_drag(board, replay, "Replay", "curvePlot", frames, 25)
+        desk = PolicyPage(replay.page, f"{address}/alarm_policy{query}")
+        every_drag(board, desk, "Policy", "tradeOffPlot", frames, 25)
     board.finish()
 
 

@@ -12,8 +12,12 @@ from playwright.sync_api import sync_playwright
 
 ROOT = Path(__file__).parents[2]
 STREAMLIT = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true"]
-# The address bar's menus are pages of their own, which take longer to load than the app's.
-_FLAGS = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
+_FLAGS = [
+    "--disable-gpu",
+    "--font-render-hinting=none",
+    # The address bar's menus are pages of their own, which take longer to load than the app's.
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+]
 SCREEN = {"width": 1440, "height": 900}
 
 

@@ -14,6 +14,9 @@ def test_a_wheel_runs_the_app_from_any_folder_with_its_safe_settings(page, tmp_p
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
+        kinds = (".py", ".pyi", ".toml", ".js", ".css", ".html", ".svg", ".typed")
+        own = [file for file in ROOT.glob("dsa_core/**/*") if file.suffix in kinds]
+        assert {file.relative_to(ROOT).as_posix() for file in own} <= set(wheel.namelist())
     installed = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     dsa = [sys.executable, "-m", "dsa_core"]
     listed = subprocess.check_output([*dsa, "list", "--json"], text=True, **installed)
