@@ -4,7 +4,6 @@ Equations are numbered as in Yèche et al., Dynamic Survival Analysis for Early 
 (2024).
 """
 
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -25,7 +24,7 @@ def risk_of(hazard: Floats) -> Floats:
     [[0.5, 0.75, 1.0]]
     """
     risk = np.empty(hazard.shape[::-1], hazard.dtype)
-    in_parts(partial(_accumulate, hazard, risk), len(hazard), hazard.size)
+    in_parts(lambda *part: _accumulate(hazard, risk, np.empty(64), *part), len(hazard), hazard.size)
     return risk
 
 
@@ -92,11 +91,11 @@ def triggering_horizon(risk: Floats, weight: Floats, threshold: float) -> Ints:
 
 
 @kernel
-def _accumulate(hazard: Floats, risk: Floats, start: int, stop: int) -> None:
+def _accumulate(hazard: Floats, risk: Floats, total: Floats, start: int, stop: int) -> None:
     """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
-    for first in range(start, stop, 64):
-        block = hazard[first : min(first + 64, stop)]
-        total = np.zeros(len(block))
+    for first in range(start, stop, len(total)):
+        block = hazard[first : min(first + len(total), stop)]
+        total[:] = 0.0
         for k in range(len(risk)):
             row = risk[k, first:]
             for t in range(len(block)):

@@ -25,7 +25,7 @@ def time_channels(task: Task, timeline: Timeline, detailed: bool) -> Channels:
     if not (detailed and task.elapsed_input):
         return
     for mark in task.time_marks_hours:
-        yield np.tanh((hours - mark) / (1 + mark / 10))
+        yield np.tanh((hours - mark) / (1 + mark / 10), dtype=np.float32)
     if task.first_hours_input:
         first = timeline.by_step(timeline.first_hours)
         yield np.log1p(first)
@@ -131,10 +131,16 @@ def _whole_hours(hours: Floats, count: int) -> Iterator[Flags]:
     return (whole == hour for hour in range(count))
 
 
-@kernel
 def recent_mean(values: Floats | Flags, measured: Flags, lengths: Ints, decay: float) -> Floats:
     """By step: the mean of its stay's measured values so far, with old ones fading."""
-    means, start = np.zeros(len(values)), 0
+    means = values.astype(np.float64)
+    _average(means, measured, lengths, decay)
+    return means
+
+
+@kernel
+def _average(values: Floats, measured: Flags, lengths: Ints, decay: float) -> None:
+    start = 0
     for length in lengths:
         latest = weight = 0.0
         for t in range(start, start + length):
@@ -142,6 +148,5 @@ def recent_mean(values: Floats | Flags, measured: Flags, lengths: Ints, decay: f
             if measured[t]:
                 weight += 1
                 latest += (values[t] - latest) / weight
-            means[t] = latest
+            values[t] = latest
         start += length
-    return means

@@ -74,6 +74,10 @@ class Encoder:
     def _places(self) -> dict[Hashable, int]:
         return input_places(self.variables)
 
+    @cached_property
+    def _scales(self) -> list[tuple[Floats, Floats]]:
+        return [_rank_scale(quantiles) for quantiles in self.quantiles]
+
     def encode(self, cohort: Cohort) -> NDArray[np.float32]:
         """Steps × `width`: each variable's channels, the time since admission, the task's rule."""
         timeline = cohort.timeline
@@ -83,15 +87,17 @@ class Encoder:
                 np.stack([cohort.values.get(name, never) for name in self.variables], 1)
             )
         ranks = np.full((len(self.variables), timeline.steps), np.nan, np.float32)
-        for row, name, quantiles in zip(ranks, self.variables, self.quantiles, strict=True):
-            if name in cohort.values:
-                known = np.flatnonzero(~np.isnan(cohort.values[name]))
-                row[known] = _rank(cohort.values[name][known], quantiles)
+        for row, name, scale in zip(ranks, self.variables, self._scales, strict=True):
+            if (column := cohort.values.get(name)) is not None:
+                known = np.flatnonzero(~np.isnan(column))
+                row[known] = np.interp(column[known], *scale)
         # The age of a value that is recorded on admission would tell the time.
         timeless = self.detailed and not self.task.elapsed_input
         ages = np.array([not (timeless and variable_named(n).static) for n in self.variables])
         features = np.zeros((timeline.steps, self.width), np.float32)
-        _fill_channels(ranks, ages * float(timeline.step_hours), timeline.lengths, features)
+        hours = ages[:, None] * float(timeline.step_hours)
+        decays = np.exp(-hours / [_FRESH_HOURS, _TREND_HOURS, _RATE_HOURS])
+        _fill_channels(ranks, decays, timeline.lengths, features)
         if self.slots:
             filled = slot_channels(self.task, self.distributions, cohort.values, timeline)
             for name, channel in filled.items():
@@ -124,28 +130,27 @@ def input_places(variables: Sequence[str]) -> dict[Hashable, int]:
     return {name: place for place, name in enumerate([*own, *slot_names(variables)])}
 
 
-def _rank(values: Floats, quantiles: Floats) -> Floats:
-    """Values as standard logistic scores, scaled to about unit variance. Ties share their middle.
+def _rank_scale(quantiles: Floats) -> tuple[Floats, Floats]:
+    """The distinct quantiles and their logistic scores, of about unit variance.
 
-    >>> _rank(np.array([0.0, 2.0, 9.0]), np.arange(5.0)).round(2).tolist()
-    [-1.21, 0.0, 1.21]
+    Ties share their middle.
+
+    >>> _rank_scale(np.arange(5.0))[1].round(2).tolist()
+    [-1.21, -0.47, 0.0, 0.47, 1.21]
     """
     knots, first, ties = np.unique(quantiles, return_index=True, return_counts=True)
     share = (first + ties / 2) / len(quantiles)
-    return np.interp(values, knots, 0.55 * np.log(share / (1 - share)))
+    return knots, 0.55 * np.log(share / (1 - share))
 
 
 @kernel
-def _fill_channels(ranks: Floats, step_hours: Floats, lengths: Ints, features: Floats) -> None:
-    """`step_hours` is by variable: how much older a step makes its value."""
-    fresh_decays = np.exp(-step_hours / _FRESH_HOURS)
-    trend_decays = np.exp(-step_hours / _TREND_HOURS)
-    rate_decays = np.exp(-step_hours / _RATE_HOURS)
+def _fill_channels(ranks: Floats, decays: Floats, lengths: Ints, features: Floats) -> None:
+    """`decays` is by variable: what a step leaves of its freshness, its trend and its rate."""
     start = 0
     for length in lengths:
         for variable in range(len(ranks)):
-            fresh_decay = fresh_decays[variable]
-            trend_decay, rate_decay = trend_decays[variable], rate_decays[variable]
+            fresh_decay = decays[variable, 0]
+            trend_decay, rate_decay = decays[variable, 1], decays[variable, 2]
             latest = fresh = usual = count = 0.0
             seen = False
             for t in range(start, start + length):
@@ -159,7 +164,8 @@ def _fill_channels(ranks: Floats, step_hours: Floats, lengths: Ints, features: F
                     at = variable * CHANNELS
                     features[t, at + RANK], features[t, at + NEW] = latest, new
                     features[t, at + FRESH], features[t, at + TREND] = fresh, latest - usual
-                    features[t, at + RATE] = 0.5 * np.log1p(count)
+                    # It takes half the time of log1p, and is as exact in single precision.
+                    features[t, at + RATE] = 0.5 * np.log(1 + count)
                     usual = latest + (usual - latest) * trend_decay
         start += length
 
