@@ -34,6 +34,21 @@ class Labels(NamedTuple):
         return Labels(stay, self.start[rows], self.end[rows], self.scored_until)
 
 
+class Delays(Counter[int]):
+    """By whole minutes: how many lab results were known that long after their sample."""
+
+    def add(self, hours: Floats) -> None:
+        minutes = np.rint(60 * hours[~np.isnan(hours)].clip(min=0)).astype(np.int64)
+        distinct, counts = np.unique(minutes, return_counts=True)
+        self.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+
+    def median_hours(self) -> float | None:
+        if not self:
+            return None
+        minutes = np.quantile(list(self), 0.5, weights=list(self.values()), method="inverted_cdf")
+        return float(minutes) / 60
+
+
 @dataclass(frozen=True)
 class Records:
     """What a source holds, in the vocabulary's names and units, with times in hours.

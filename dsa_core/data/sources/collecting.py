@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dsa_core.data.records import Labels, Records, long_table, measured
+from dsa_core.data.records import Delays, Labels, Records, long_table, measured
 from dsa_core.data.sources.cells import DAY, HOUR
 from dsa_core.data.variables import Meaning, variable_named
 from dsa_core.support.errors import InputError
@@ -73,8 +73,9 @@ class Collector:
         # Variables that the files would hold if a patient had them.
         self.recorded = set[str]()
         self._parts, self._superseded = list[pd.DataFrame](), 0
-        # Lab results by their delay in minutes, and how many rows named a stay that is not listed.
-        self._delays, self._strangers = Counter[int](), 0
+        self._delays = Delays()
+        # How many rows named a stay that is not listed.
+        self._strangers = 0
 
     def pieces(
         self,
@@ -119,9 +120,7 @@ class Collector:
 
     def known_at(self, sampled: Floats, reported: Floats) -> Floats:
         """When lab results were known. The report gives their median delay."""
-        delay = (reported - sampled) / 60
-        minutes, counts = np.unique(delay[~np.isnan(delay)].clip(0).round(), return_counts=True)
-        self._delays.update(dict(zip(minutes.astype(int).tolist(), counts.tolist(), strict=True)))
+        self._delays.add((reported - sampled) / HOUR)
         return np.fmax(sampled, reported)
 
     def usable(self, placed: Placed, values: Floats) -> Flags:
@@ -267,12 +266,6 @@ class Collector:
         if "admitted" in stays:
             stays["stay_hours"] = np.where(still_open, np.nan, end)
         stays = stays.dropna(axis="columns", how="all")
-        if self._delays:
-            minutes, counts = np.array(sorted(self._delays.items())).T
-            median = minutes[np.searchsorted(counts.cumsum(), counts.sum() / 2)]
-            self.notes.append(
-                f"Lab results enter when they were known, a median of {median} min after sampling."
-            )
         if absent:
             self.notes.append(f"Tables that are not among the files: {', '.join(absent)}.")
         return Records(
@@ -285,6 +278,7 @@ class Collector:
             rows_read=self.rows_read,
             notes=tuple(self.notes),
             superseded=self._superseded,
+            result_delay_hours=self._delays.median_hours(),
         ).without_backward_stays()
 
 

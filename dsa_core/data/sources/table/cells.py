@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dsa_core.data.records import Delays
 from dsa_core.data.sources.table.codes import (
     FEMALE,
     FLAG,
@@ -74,8 +75,7 @@ class Cells:
         self._meaning, self._problems = meaning, problems
         self.streams: dict[Stream, list[Chunk]] = defaultdict(list)
         self.set_aside, self.converted = Counter[str](), Counter[str]()
-        # By whole minutes: how many results came that long after their sample.
-        self.delays = Counter[int]()
+        self.delays = Delays()
         self._read, self._unreadable = Counter[str](), defaultdict[str, Counter[str]](Counter)
 
     def add(
@@ -132,7 +132,7 @@ class Cells:
                 self.converted["cells with a flag or a unit"] += len(rows)
             at, small = hours[rows], codes[rows].astype(np.min_scalar_type(len(cells)))
             if (later := resulted(meaning)) is not None:
-                self._count_delays(later[rows] - at)
+                self.delays.add(later[rows] - at)
                 at = np.fmax(at, later[rows])
             for each, distinct_values in parts.items():
                 chunk = Chunk(who[rows], at, small, distinct_values)
@@ -152,11 +152,6 @@ class Cells:
                     )
                     answer = f"'{name}={PRESSURE if slashed else 'ignore'}'"
                     self._problems.add(Question(text, "--map", answer))
-
-    def _count_delays(self, hours: Floats) -> None:
-        minutes = np.rint(60 * hours[~np.isnan(hours)].clip(min=0)).astype(np.int64)
-        distinct, counts = np.unique(minutes, return_counts=True)
-        self.delays.update(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
 
     @staticmethod
     def _unit(meaning: Meaning, stated: str, suffix: str) -> str | None:

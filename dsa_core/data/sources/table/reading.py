@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dsa_core.data.mapping import IGNORE, Mapping
-from dsa_core.data.records import Records, long_table
+from dsa_core.data.records import Delays, Records, long_table
 from dsa_core.data.sources.table.cells import Chunk
 from dsa_core.data.sources.table.details import stays_table
 from dsa_core.data.sources.table.events import DEATH, ask_about_deaths, read_deaths, read_events
@@ -66,7 +66,7 @@ class Export:
             problems.add(Question(text, "--table", "FILE=measurements"))
         headers = {
             name_key(f"{title} {column}")
-            for sheet in self.sheets
+            for sheet in sheets
             for column in sheet.table.headers
             for title in ("", sheet.title)
         }
@@ -121,6 +121,7 @@ class Export:
 
         values = long_table(parts())
         notes += [f"Events left out, {reason}: {count:,}." for reason, count in left_out.items()]
+        delays = Delays(sum((rows.cells.delays for rows in self.measured), Counter[int]()))
         records = Records(
             source,
             table,
@@ -133,17 +134,9 @@ class Export:
             derive_map=True,
             converted=converter.converted,
             events_left_out=left_out.total(),
-            result_delay_hours=self._median_delay(),
+            result_delay_hours=delays.median_hours(),
         )
         return records.without_backward_stays()
-
-    def _median_delay(self) -> float | None:
-        if not (delays := sum((rows.cells.delays for rows in self.measured), Counter[int]())):
-            return None
-        median = np.quantile(
-            list(delays), 0.5, weights=list(delays.values()), method="inverted_cdf"
-        )
-        return float(median) / 60
 
     def _notes(self) -> list[str]:
         notes = []
