@@ -93,10 +93,11 @@ SPELLINGS = {
 _UNITS = {unit_key(unit) for each in VARIABLES.values() for unit in each.units} - {""}
 # Words that say where or how a value was taken, and leave it the same variable.
 _QUALIFIERS = {
-    *("patient", "measured", "total", "spontaneous", "monitor", "bedside", "poc", "level"),
+    *("patient", "measured", "total", "spontaneous", "monitor", "bedside", "poc", "level", "ecg"),
     *("arterial", "art", "invasive", "serum", "plasma", "whole", "blood", "lab"),
     *("oral", "axillary", "rectal", "tympanic", "core", "bladder", "oesophageal", "esophageal"),
 }
+_LIKE_A_UNIT = re.compile(r"(?i)[/%°\d]|mol|meq|deg|kelvin|h2o|hg\b|\bper\b|\b\w?[gl]\b")
 _CUFF = {"cuff", "noninvasive", "nibp"}
 
 
@@ -142,8 +143,8 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
         return codes_of("loinc").get(f"{loinc[1]}-{loinc[2]}")
     known = SPELLINGS | {name_key(name): Meaning(name) for name in own}
     name, unit = text, ""
-    if stated := re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text):
-        name, unit = (text, "") if {*_words(stated[2])} <= _QUALIFIERS | _CUFF else stated.groups()
+    if stated := stated_unit(text):
+        name, unit = stated
     every = _words(name)
     for dropped in (set(), _CUFF, _QUALIFIERS | _CUFF):
         words = [word for word in every if word not in dropped]
@@ -154,6 +155,18 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
                 return Meaning(meaning.variable, unit or rest, fallback)
     if (first := known.get(every[0])) and {*every[1:]} <= {*variable_named(first.variable).endings}:
         return first._replace(unit=unit)
+    return None
+
+
+def stated_unit(text: str) -> tuple[str, str] | None:
+    """A name, and the unit in the brackets that end it. Other words there are part of the name.
+
+    >>> stated_unit("Hb [mmol]"), stated_unit("pH (urine)")
+    (('Hb', 'mmol'), None)
+    """
+    found = re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text)
+    if found and (is_unit(found[2]) or not unit_key(found[2]) or _LIKE_A_UNIT.search(found[2])):
+        return found[1], found[2]
     return None
 
 

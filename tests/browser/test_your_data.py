@@ -137,12 +137,29 @@ def test_questions_name_their_controls_and_answers_outlive_other_changes(page, a
     expect(page.get_by_role("tab", name="Train", exact=True)).to_be_hidden()
     page.get_by_role("link", name="Your data").click()
     tab(page, "Import")
-    expect(page.get_by_role("combobox", name="Event")).to_have_value("decompensation")
+    expect(page.get_by_role("combobox", name="Event", exact=True)).to_have_value("decompensation")
     expect(meaning).to_have_value("Mean arterial pressure")
     choose(page, "Event", "circulatory")
     expect(page.get_by_text("Events: 1")).to_be_visible()
     press(page, "Import")
     expect(page.get_by_role("row", name="Longest stay, h 25")).to_be_visible()
+
+
+def test_the_icus_rows_are_chosen_and_a_table_is_given_its_kind(page, app, tmp_path):
+    rows = "".join(f"a,{hour},80,1\n" for hour in range(10))
+    (tmp_path / "values.csv").write_text(f"stay,hours,MAP,lactate\n{rows}")
+    (tmp_path / "moves.csv").write_text("stay,ward,start,end\na,North,0,2\na,South,2,9")
+    page.goto(f"{app}/your_data")
+    upload(page, tmp_path / "moves.csv", tmp_path / "values.csv")
+    page.get_by_role("tab", name="moves.csv").first.click()
+    expect(page.get_by_role("alert")).to_contain_text("Answer with Only rows where")
+    choose(page, "Only rows where", "ward")
+    page.keyboard.press("Escape")
+    choose(page, "ward is", "South")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("The stay ends at hour 7.")).to_be_visible()
+    choose(page, "Kind of table", "Not read")
+    expect(page.get_by_text("The stay ends at hour 9.")).to_be_visible()
 
 
 def test_a_cohort_is_picked_by_its_name_and_none_replaces_another(page, app, dsa, own_home):

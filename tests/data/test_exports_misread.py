@@ -123,6 +123,7 @@ def test_a_lab_enters_when_it_is_known_and_a_vital_sign_when_it_is_charted(read,
         (["Norepinephrine,0.08,mcg/kg/min"], {"vasopressor": 1}),
         (["Noradrenalin rate,4,mL/h", "Na,(H) 150,"], {"vasopressor": 1, "sodium": 150}),
         (["Blood pressure (cuff),110/70,", "Foley,40,"], {"sbp": 110, "dbp": 70, "urine": 40}),
+        (["pH (urine),6.5,", "HR (ECG),70,"], {"ph_urine": 6.5, "heart_rate": 70}),
         (["Ventilation,On,"], {"ventilated": 1}),
         (["Fluid,250,mL", "Uric acid,5,mg/dL", "Shock index,0.7,"], {"fluid": 250, "uric_acid": 5}),
         (["Urea,42.6,mg/dL"], {"bun": 19.87}),
@@ -193,6 +194,12 @@ def test_the_users_unit_beats_a_stated_one(read):
         {1: 1.94},
         {1: 8, 2: 12.89},
     )
+
+
+def test_of_several_columns_of_names_and_values_the_standard_ones_are_read(read):
+    header = "stay,hours,vital_name,vital_category,vital_value,vital_value_numeric"
+    cohort = read(a=f"{header} | s,0,ABP m,map,___,80 | s,1,Lkt,lactate,high,3")
+    assert (charted(cohort, "map"), charted(cohort, "lactate")) == ({0: 80}, {1: 3})
 
 
 def test_german_headers(read):

@@ -47,6 +47,8 @@ def find_columns(table: Table, names: Names) -> Columns:
         claimed |= {*given, *fitting}
         if role == "variable":
             fitting.sort(key=lambda c: -round(_named_share(table, c, names), 1))
+        if role == "value":
+            fitting.sort(key=lambda c: not re.search("num(eric|ber)?$|^numeric", c))
         if candidates := given + fitting:
             found.roles[role] = candidates[0]
             if role in TIME_ROLES:

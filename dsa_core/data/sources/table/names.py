@@ -13,6 +13,7 @@ from dsa_core.data.variables import (
     codes_of,
     find_variable,
     name_key,
+    stated_unit,
     variable_named,
 )
 from dsa_core.support.stores import SCORE
@@ -112,7 +113,7 @@ class Names:
         meant = _usual(given) or Meaning(column_key(given))
         if usual and usual.variable == meant.variable:
             return usual
-        stated = re.search(r"[(\[]([^()\[\]]+)[)\]]\s*$", name)
+        stated = stated_unit(name)
         return meant._replace(unit=stated[1] if stated else "")
 
     def own(self, name: str) -> Meaning | None:

@@ -49,6 +49,7 @@ ROLES = {
         "variable parameter measurement labname test respchartvaluelabel "
         "nursingchartcelltypevalname itemid item code concept label name loinc loinc_code "
         "test_name lab_name component analyte observation",
+        "^(lab|vital|obs|observation|measurement|item|test)_(name|category|type|code)$",
     ),
     "value": Role(
         "Value",
