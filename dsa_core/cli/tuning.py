@@ -50,6 +50,7 @@ def tune(
     from dsa_core.support.writing import check_free
     from dsa_core.tables import check_table_path, write_table
     from dsa_core.workbench.decision_record import decision_record
+    from dsa_core.workbench.filters import filters_in_words
     from dsa_core.workbench.tables import INTERVALS, leaner_in_words, tuning_table
     from dsa_core.workbench.tuning import tune_policy
 
@@ -86,6 +87,7 @@ def tune(
             chosen.policy.save(out, overwrite=overwrite)
         if map_out:
             frame = pd.DataFrame(tuning.search.map())
+            frame = frame.assign(filter=filters_in_words(where)) if where else frame
             write_table(frame.rename(columns={"merit": limits.objective}), map_out, overwrite)
         if record:
             html = decision_record(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from dsa_core.cli.events import OtherTask, RuleText, open_cohort
 from dsa_core.cli.options import CohortName, Destination, Device, ModelName
 from dsa_core.cli.policy_options import (
     AgainstModel,
@@ -45,6 +46,8 @@ def validate(
     intended_use: Annotated[
         str, typer.Option(help="For the dossier: who acts on the alarms, for whom, and how.")
     ] = "",
+    task: OtherTask = None,
+    rule: RuleText = None,
     by: By = None,
     where: Where = None,
     period: Annotated[
@@ -81,7 +84,7 @@ def validate(
     unit, against = unit_of(beds, occupancy), against_of(against_rule, against_model)
     if out:
         check_free(out, overwrite)
-    review, policy = options.review(model, cohort, split, device, where)
+    review, policy = options.review(model, open_cohort(cohort, task, rule), split, device, where)
     found = results.validate(review, policy, unit, by=by or (), against=against, period=period)
     with progress_bar() as progress:
         progress("Validating", None)

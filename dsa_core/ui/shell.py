@@ -17,6 +17,7 @@ ASSETS = Path(__file__).parent
 _PAGES = {
     "early_warning.py": "ICU early warning",
     "ward.py": "Ward",
+    "validation.py": "Validation",
     "alarm_policy.py": "Alarm policy",
     "models.py": "Models",
     "your_data.py": "Your data",

@@ -87,6 +87,8 @@ def _risks(review: Review, figures: Values) -> tuple[Standing, str, str]:
         f"It predicts {ranged('predicted_over_observed', figures)} times the observed rate, and "
         f"its calibration slope is {ranged('calibration_slope', figures)}."
     )
+    if review.other_event:
+        return "unsure", "They are risks of another event.", evidence
     fitted = review.model.card.recalibration
     served = np.isin(review.patients, review.model.membership.recalibrated)
     if fitted and fitted.after and (served & review.overlap.seen[review.places]).any():

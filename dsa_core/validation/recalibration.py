@@ -41,6 +41,11 @@ def calibrate(review: Review, name: str = "", progress: Progress = silent) -> Mo
     """
     review.cohort.require_labels()
     model, forecast, name = review.model, review.forecast, name or f"{review.model.name}-local"
+    if review.other_event:
+        raise InputError(
+            f"Model {model.name} learned another event, and recalibrating does not change that. "
+            "Train or fine-tune a model on this one."
+        )
     if (folds := folds_of(review)) is None:
         raise InputError(f"Recalibrating needs at least {FOLDS} patients with an event.")
     progress("Recalibrating", 0)

@@ -10,6 +10,7 @@ from dsa_core.curves import time_quantile
 from dsa_core.timeline import Ints
 from dsa_core.ward.alarming import FALSE, OUTCOMES, PENDING, TRUE, Sequels, sequels, uncut
 from dsa_core.ward.census import still_open
+from dsa_core.workbench.filters import filters_in_words
 from dsa_core.workbench.review import Review
 
 
@@ -40,7 +41,8 @@ def missed_events(review: Review, policy: Policy) -> pd.DataFrame:
     """An event whose `top_score` reached the threshold was missed because of silencing."""
     events = events_frame(review, policy)
     missed = events[~events["caught"]].drop(columns="caught")
-    return missed.assign(silenced=missed["top_score"] >= policy.threshold).reset_index(drop=True)
+    missed = missed.assign(silenced=missed["top_score"] >= policy.threshold)
+    return _marked(missed.reset_index(drop=True), review)
 
 
 def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
@@ -50,7 +52,7 @@ def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
     steps = np.flatnonzero(forecast.alarms(policy).state == kernels.FALSE_ALARM)
     steps = steps[_sequels(review).outcome[steps] == FALSE]
     stay, first, count = np.unique(_stays(review, steps), return_index=True, return_counts=True)
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         {
             "stay_id": _ids(review, stay),
             "time": timeline.hours_at(stay, steps[first] - timeline.starts[stay]),
@@ -59,6 +61,7 @@ def false_alarm_stays(review: Review, policy: Policy) -> pd.DataFrame:
             "events": forecast.windows.events_by_stay[stay],
         }
     )
+    return _marked(frame, review)
 
 
 def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
@@ -95,7 +98,7 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
     frame["split"] = review.cohort.stays["split"].array[stay]
     if (searched := review.searched(policy)) is not None:
         frame["policy_tuned_on_stay"] = searched[stay]
-    return frame.assign(simulated=True) if review.simulated else frame
+    return _marked(frame, review)
 
 
 LISTS = {
@@ -108,6 +111,13 @@ LISTS = {
 def _sequels(review: Review) -> Sequels:
     timeline, unended = review.cohort.timeline, still_open(review.whole)[review.places]
     return sequels(timeline, review.forecast.horizon, np.where(unended, timeline.lengths, np.inf))
+
+
+def _marked(frame: pd.DataFrame, review: Review) -> pd.DataFrame:
+    """With what must stand in every export."""
+    if review.where:
+        frame = frame.assign(filter=filters_in_words(review.where))
+    return frame.assign(simulated=True) if review.simulated else frame
 
 
 def _stays(review: Review, steps: Ints) -> Ints:

@@ -178,6 +178,12 @@ class Review:
         return self.model.card.simulated or self.cohort.description.simulated
 
     @property
+    def other_event(self) -> bool:
+        """Whether the model learned another event, and not just another definition of this one."""
+        learned, judged = self.model.card.task, self.cohort.task
+        return learned.name != judged.name and not learned.same_event(judged)
+
+    @property
     def caveats(self) -> list[str]:
         return self.model.caveats(self.cohort)
 

@@ -118,6 +118,20 @@ class PolicyPage(Replay):
         return path
 
 
+class ValidationPage(PolicyPage):
+    DRAWN = ".findings b"
+
+    def filter(self, column, relation, value):
+        self.click("Filter")
+        self.part("filterColumn").select_option(label=column)
+        self.part("filterRelation").select_option(label=relation)
+        if relation in ("is", "is not"):
+            self.part("filterGroup").select_option(label=value)
+        else:
+            self.part("filterLimit").fill(value)
+        self.click("Add filter")
+
+
 def choose(page, label, option):
     """In one of Streamlit's select boxes, whose list closes if the page moves under it."""
     box = page.get_by_role("combobox", name=label).first

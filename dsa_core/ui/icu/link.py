@@ -14,7 +14,7 @@ from dsa_core.alarms.policy import SETTINGS, Policy
 from dsa_core.ui.icu.messages import Edit, Hold, State
 from dsa_core.ui.icu.typed import unit_of
 
-_AS_THEY_ARE = ("model", "cohort", "event", "split", "device", "stay", "tab")
+_AS_THEY_ARE = ("model", "cohort", "event", "split", "device", "stay", "tab", "section", "by")
 _MOST_ORIGIN_BYTES = 10_000
 
 
@@ -31,13 +31,15 @@ def query_of(state: State, policy: Policy, **own: object) -> str:
     if policy.origin:
         packed = zlib.compress(policy.origin.model_dump_json().encode())
         parts["origin"] = base64.urlsafe_b64encode(packed).decode()
-    return urlencode({k: v for k, v in parts.items() if v is not None and v is not False}, safe=",")
+    given = [(name, part) for name, part in parts.items() if part is not None and part is not False]
+    return urlencode(given + [("where", text) for text in state.where], safe=",")
 
 
 def state_of(query: str, notices: list[str]) -> State:
     """A part that cannot be read opens at its default, with a notice."""
-    link = dict(parse_qsl(query.removeprefix("?")))
+    link = dict(pairs := parse_qsl(query.removeprefix("?")))
     state = State.model_validate({name: link[name] for name in _AS_THEY_ARE if name in link})
+    state.where = [text for name, text in pairs if name == "where"]
     state.signals = link["signals"].split(",") if "signals" in link else None
     with suppress(KeyError, ValueError):
         state.hours = TypeAdapter(FiniteFloat).validate_python(link["time"])

@@ -54,6 +54,7 @@ class Accepted(Frozen):
 
     model: str | None = None
     cohort: str | None = None
+    where: list[str] = Field(default_factory=list)
     policy: Settings | None = None
 
 
@@ -66,6 +67,7 @@ class State(BaseModel):
     event: str = ""
     split: str = "unseen"
     device: str = "auto"
+    where: list[str] = []
     accepted: Accepted = Accepted()
     policy: Settings | None = None
     lock: Hold | None = None
@@ -81,6 +83,13 @@ class State(BaseModel):
     pinned: Settings | None = None
     search: Search | None = None
     cases: Cases = Cases()
+    # The user's own comparators: rules as text, and models by name.
+    rules: list[str] = []
+    rivals: list[str] = []
+
+    section: str = "accuracy"
+    by: str | None = None
+    intended_use: str = ""
 
 
 class IcuRequest(BaseModel):
@@ -92,6 +101,8 @@ class IcuRequest(BaseModel):
     review: str | None = None
     # Whether "About this model" is open.
     about: bool = False
+    # Whether the form that adds a filter is.
+    filtering: bool = False
 
 
 class Working(TypedDict):
@@ -126,9 +137,21 @@ class Setup(TypedDict):
     singleScore: bool
     simulated: bool
     whichStays: str
+    # Each filter in force, and the same in words.
+    filters: list[tuple[str, str]]
     notes: str
     # What to say if the model learned another event.
     otherEvent: str
+
+
+class Column(TypedDict):
+    """One that the stays can be filtered by."""
+
+    name: str
+    label: str
+    groups: list[str]
+    # What a limit on it looks like, or nothing if it has no order.
+    example: str
 
 
 class About(TypedDict):
@@ -161,6 +184,7 @@ class IcuAnswer(TypedDict):
     review: NotRequired[str]
     setup: NotRequired[Setup]
     about: NotRequired[About]
+    columns: NotRequired[list[Column]]
     panel: NotRequired[Panel]
     # One page's own answer.
     page: NotRequired[Any]

@@ -1,6 +1,7 @@
 // What both ICU pages share. It owns their state, and keeps it for the life of the tab.
 import { element, fill, partsOf, say } from "../live/dom.js";
 import { PolicyControls } from "./controls.js";
+import { Filters } from "./filters.js";
 
 /** @import { IcuAnswer, State, Tile, Working } from "./messages" */
 /** @import { Server } from "../live/mount.js" */
@@ -45,7 +46,11 @@ export class IcuPage {
       parts.notices.replaceChildren();
       parts.notice.hidden = true;
     };
-    parts.about.ontoggle = () => this.ask();
+    parts.about.ontoggle = parts.filterForm.ontoggle = () => this.ask();
+    this.filters = new Filters(parts, () => this.state.where ?? [], (where) => {
+      parts.dismiss.click();
+      this.ask({ where });
+    });
   }
 
   /** @param {State} changes */
@@ -62,7 +67,8 @@ export class IcuPage {
 
   request(dragging) {
     const { link, review, state } = this;
-    return { ...this.own, state, link, review, dragging, about: this.parts.about.matches(":popover-open") };
+    const [about, filtering] = [this.parts.about, this.parts.filterForm].map((part) => part.matches(":popover-open"));
+    return { ...this.own, state, link, review, dragging, about, filtering };
   }
 
   keep() {
@@ -81,7 +87,7 @@ export class IcuPage {
    * @param {IcuAnswer} answer
    * @param {boolean} settled
    */
-  take({ corrected, notices, choices, opening, review, setup, about, panel, page }, settled) {
+  take({ corrected, notices, choices, opening, review, setup, about, columns, panel, page }, settled) {
     const { root, parts, state, controls } = this;
     if (settled) {
       Object.assign(state, corrected);
@@ -113,8 +119,10 @@ export class IcuPage {
       parts.whichStays.textContent = setup.whichStays;
       say(parts.otherEvent, setup.otherEvent);
       parts.notes.textContent = setup.notes;
+      this.filters.show(setup.filters);
       controls.setUp(setup, panel.policy);
     }
+    if (columns) this.filters.offer(columns);
     if (about) {
       fill(parts.aboutLines, about.lines, (text) => element("p", {}, text));
       say(parts.commands, about.commands);

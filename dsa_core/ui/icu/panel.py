@@ -15,6 +15,7 @@ from dsa_core.reporting.metrics import described, is_share, shown, uncounted_in_
 from dsa_core.support.errors import InputError, checking
 from dsa_core.ui.icu.messages import Hold, Panel, Settings, Setup, State, Tile
 from dsa_core.ui.icu.typed import number
+from dsa_core.workbench.filters import Filter
 from dsa_core.workbench.review import Review
 
 _METRICS = (
@@ -84,6 +85,7 @@ def setup(review: Review) -> Setup:
         "singleScore": review.forecast.single_score,
         "simulated": review.simulated,
         "whichStays": review.which_stays if cohort.labelled else cohort.why_unlabelled(),
+        "filters": [(text, Filter.parse(text).in_words()) for text in review.where],
         "notes": " ".join([f"{task.event.capitalize()}: {task.definition}", *caveats]),
         "otherEvent": other,
     }

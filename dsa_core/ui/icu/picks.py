@@ -89,6 +89,8 @@ def settle_picks(state: State, notices: list[str]) -> dict[str, dict[str, str]]:
     if (before.cohort or state.cohort) not in (None, cohort):
         state.event = ""
         state.stay = state.hours = state.edit = state.search = None
+        state.where, state.rules, state.rivals = [], [], []
+        before = before.model_copy(update={"where": []})
     state.model, state.cohort = model, cohort
     state.accepted = before.model_copy(update={"model": model, "cohort": cohort})
     state.split = _present("split", state.split, list(SPLITS), "unseen", notices)

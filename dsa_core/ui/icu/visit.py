@@ -13,6 +13,7 @@ from dsa_core.data.tasks import known_tasks
 from dsa_core.support.progress import Progress
 from dsa_core.support.stores import COHORTS, MODELS, SCORE
 from dsa_core.ui.icu import panel
+from dsa_core.ui.icu.filtering import filter_choices, settle_filters
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.link import query_of, state_of
 from dsa_core.ui.icu.messages import About, IcuAnswer, IcuRequest, Outcome, State
@@ -29,6 +30,7 @@ class _Work:
     """What Python has computed for one visitor. All of it can be computed again from a request."""
 
     opening: Job = field(default_factory=Job)
+    filtering: Job = field(default_factory=Job)
     # The picks that the review is of, and by name the work that was done on it.
     picks: tuple[str | None, ...] = ()
     review: Review | None = None
@@ -72,7 +74,9 @@ def answer_with(
     elif not (request.dragging and work.review and work.picks == _picks(state)):
         answer["choices"] = settle_picks(state, notices)
         opening = _open(work, state, notices)
-        if (review := opening.get("result")) is not work.review:
+        if review := opening.get("result"):
+            review = settle_filters(review, state, work.filtering, notices)
+        if review is not work.review:
             work.jobs.clear()
         work.picks, work.review = _picks(state), review
         answer["choices"]["event"] = event_choices(state, review)
@@ -85,6 +89,8 @@ def answer_with(
             answer["setup"] = panel.setup(review)
         if request.about:
             answer["about"] = _about(review)
+        if request.filtering:
+            answer["columns"] = filter_choices(review)
         visit = Visit(review, state, policy, raised, request.dragging, fresh, notices, work.jobs)
         answer["page"] = page(visit, request)
     sent = request.state.model_dump(mode="json", exclude_unset=True)
@@ -100,7 +106,7 @@ def forget_work() -> None:
 
 
 def _picks(state: State) -> tuple[str | None, ...]:
-    return state.model, state.cohort, state.event, state.split, state.device
+    return state.model, state.cohort, state.event, state.split, state.device, *state.where
 
 
 def _open(work: _Work, state: State, notices: list[str]) -> Outcome:

@@ -4,7 +4,7 @@ import { element } from "../live/dom.js";
 // A policy file has a few hundred bytes. A large file that was picked by mistake is not sent whole.
 const MOST_BYTES = 65536;
 
-function save({ name, text }) {
+export function save({ name, text }) {
   const href = URL.createObjectURL(new Blob([text]));
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);

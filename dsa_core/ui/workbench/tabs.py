@@ -5,6 +5,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.reporting import evidence
 from dsa_core.reporting.metrics import label_of, policy_in_words, unit_in_words
 from dsa_core.support.progress import Progress
+from dsa_core.ui.icu.filtering import against_of
 from dsa_core.ui.icu.messages import Outcome, Search
 from dsa_core.ui.icu.typed import limits_of, unit_of
 from dsa_core.ui.icu.visit import Visit
@@ -50,20 +51,25 @@ class Tabs:
             )
         if self.visit.dragging:
             return None
-        key = self.policy, self.policy.origin, self.unit, self.pinned, self.state.cases
+        chosen = self.state.cases, self.state.rules, self.state.rivals
+        key = self.policy, self.policy.origin, self.unit, self.pinned, chosen
         return self.visit.jobs[tab].run(key, self._slow)
 
     def _slow(self, progress: Progress) -> Message:
         review, policy, unit, tab = self.review, self.policy, self.unit, self.state.tab
         if tab == "pin":
             return self._pin(self.pinned) if self.pinned else {}
-        if tab == "comparators":
-            return tables.comparators_table(comparators(review, policy, unit, progress))._asdict()
         if tab == "groups":
             return tables.subgroups_table(subgroups(review, policy, unit))._asdict()
         if tab == "cases":
             return case_list(review, policy, self.state.cases)
-        html = decision_record(review, policy, unit, pinned=self.pinned, progress=progress)
+        against = against_of(self.state)
+        if tab == "comparators":
+            rows = comparators(review, policy, unit, progress, against)
+            return tables.comparators_table(rows)._asdict()
+        html = decision_record(
+            review, policy, unit, pinned=self.pinned, against=against, progress=progress
+        )
         return {"name": file_name(review, "decision-record.html"), "text": html}
 
     def _trade_off(self) -> Message:

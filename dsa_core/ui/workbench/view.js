@@ -1,5 +1,7 @@
 // The policy page: forwards the user's input to Python, and draws what comes back.
+import { againstForm } from "../icu/against.js";
 import { IcuPage, showTiles, showWorking } from "../icu/page.js";
+import { Tabs } from "../icu/tabs.js";
 import { say } from "../live/dom.js";
 import { Plot } from "../live/plots.js";
 import { Files } from "./files.js";
@@ -23,8 +25,8 @@ export function start(root, server) {
   const tune = new Tune(page);
   const files = new Files(page);
   const [tradeOff, lead] = [new Plot(parts.tradeOffPlot), new Plot(parts.leadPlot)];
-  const tabs = [...parts.tabs.children];
-  const sheet = (tab) => root.querySelector(`[data-tab="${tab}"]`);
+  const tabs = new Tabs(parts.tabs, (tab) => page.ask({ tab }));
+  const showAgainst = againstForm(parts.against, page);
   const open = (moment) => page.replay(moment);
   // What is pinned is the policy that Python has accepted, so a click waits for its answer.
   let pinning = false;
@@ -51,18 +53,6 @@ export function start(root, server) {
     record: (record) => files.showRecord(record),
   };
 
-  for (const tab of tabs) {
-    tab.onclick = () => {
-      sheet(tab.value).ariaBusy = true;
-      page.ask({ tab: tab.value });
-    };
-    tab.onkeydown = ({ key }) => {
-      const move = { ArrowLeft: -1, ArrowRight: 1 }[key];
-      const next = move && tabs.at((tabs.indexOf(tab) + move) % tabs.length);
-      next?.focus();
-      next?.click();
-    };
-  }
   parts.beds.oninput = parts.occupancy.oninput = () => page.ask({ beds: parts.beds.value, occupancy: parts.occupancy.value });
   parts.pin.onclick = () => {
     pinning = true;
@@ -74,17 +64,14 @@ export function start(root, server) {
 
   function showDesk() {
     root.classList.toggle("pinned", Boolean(state.pinned));
-    for (const tab of tabs) {
-      const chosen = tab.value === state.tab;
-      Object.assign(tab, { ariaSelected: chosen, tabIndex: chosen ? 0 : -1 });
-      sheet(tab.value).hidden = !chosen;
-    }
+    tabs.show(state.tab);
+    showAgainst();
   }
 
   /** @param {Answer} answer @param {boolean} settled */
   function showTab({ tab, content }, settled) {
     const { result, problem, working } = content ?? {};
-    sheet(tab).ariaBusy = !result;
+    tabs.sheet(tab).ariaBusy = !result;
     say(parts.tabProblem, problem);
     showWorking(parts.working, working);
     if (tab === "record") parts.saveRecord.disabled = !(result && settled);
