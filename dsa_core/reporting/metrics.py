@@ -207,7 +207,7 @@ def with_interval(name: str, values: Mapping[str, Any], signed: bool = False) ->
             return shown(name, value)
         share = is_share(name)
         size = f"{100 * abs(value):.1f} points" if share else shown(name, abs(value))
-        return ("−" if value < 0 else "+" if value else "") + size
+        return ("−" if value < 0 else "+") + size if size.split()[0].strip("0.") else size
 
     if values[name] is None:
         return DASH, _ENTRIES[name].undefined

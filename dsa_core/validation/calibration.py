@@ -38,12 +38,16 @@ def calibration(
     return draws
 
 
-def smooth_curve(risk: Floats, windows: Windows, resamples: Resamples) -> list[dict[str, Any]]:
+def smooth_curve(
+    risk: Floats, windows: Windows, resamples: Resamples, within: int
+) -> list[dict[str, Any]]:
     """Rows of `predicted`, `observed` and its `interval`, or none if no curve can be fitted.
 
     It is a logistic regression on a restricted cubic spline of logit p, and ends at the last knot.
     """
-    logit, outcome = _scored(risk, windows)
+    logit, outcome = _scored(risk, windows, within)
+    if not outcome.any():
+        return []
     knots = np.unique(np.quantile(logit[outcome], _KNOTS))
     terms = _spline(logit, knots)
     if (found := regression(terms, outcome, np.arange(len(terms)) == 1)) is None:

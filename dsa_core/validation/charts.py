@@ -53,17 +53,18 @@ def calibration(validation: Validation) -> list[Chart]:
         Series("before an event", edges, np.repeat(spread["before_event"], 2).tolist()),
         Series("other steps", edges, np.repeat(spread["other"], 2).tolist(), "second"),
     ]
-    charts = [
-        _fitted("How they are spread", Axis.of(title, edges, is_risk), "Share of steps", bars, True)
-    ]
-    if rows := validation.calibration_curve:
-        x, y, ranges = ([row[key] for row in rows] for key in ("predicted", "observed", "interval"))
-        across = Axis.of(title, [0, *x, *y], share=True)
-        series = [Series("", x, y, intervals=ranges), _reference("right", [0, 1], [0, 1])]
-        charts.insert(
-            0, Chart("Calibration curve", across, across._replace(title="Observed"), series)
-        )
-    return charts
+    heading = f"How the {'risks' if is_risk else 'scores'} are spread"
+    histogram = _fitted(heading, Axis.of(title, edges, is_risk), "Share of steps", bars, True)
+    return [*_curve(validation, "Calibration curve", hours), histogram]
+
+
+def _curve(validation: Validation, title: str, hours: float) -> list[Chart]:
+    if not (rows := validation.curve_within(hours)):
+        return []
+    x, y, ranges = ([row[key] for row in rows] for key in ("predicted", "observed", "interval"))
+    across = Axis.of(f"Predicted risk within {hours:g} h", [0, *x, *y], share=True)
+    series = [Series("", x, y, intervals=ranges), _reference("right", [0, 1], [0, 1])]
+    return [Chart(title, across, across._replace(title="Observed"), series)]
 
 
 def decision(validation: Validation) -> list[Chart]:
@@ -97,8 +98,11 @@ def by_horizon(validation: Validation) -> list[Chart]:
     rows = validation.by_horizon
     hours = [row["hours"] for row in rows]
     across = Axis.of("Hours ahead", [0, *hours])
-    names = "auroc", "event_auprc", "predicted_over_observed"
-    return _each(names, "by horizon", across, hours, rows)
+    names = "auroc", "event_auprc", "predicted_over_observed", "calibration_slope"
+    charts = _each(names, "by horizon", across, hours, rows)
+    for ahead in hours[1:-1:2]:
+        charts += _curve(validation, f"Calibration curve, {ahead:g} h ahead", ahead)
+    return charts
 
 
 def over_time(validation: Validation) -> list[Chart]:
@@ -127,7 +131,7 @@ def _each(
     charts = []
     for name in names:
         series = [_series("", x, rows, name)._replace(dotted=True)]
-        if name == "predicted_over_observed":
+        if name in ("predicted_over_observed", "calibration_slope"):
             series.append(_reference("right", [across.low, across.high], [1, 1]))
         if any(value is not None for value in series[0].y):
             title, floor = label_of(name), 0.5 if name == "auroc" else 0

@@ -58,7 +58,7 @@ def flow(review: Review) -> list[tuple[str, list[str]]]:
 
 
 def cohort_table(validation: Validation) -> TextTable:
-    """All stays, and those with and without an event. No cell, or difference of two, is small."""
+    """All stays, and those with and without an event. Small cells are hidden."""
     review, timeline = validation.review, validation.review.cohort.timeline
     event = review.forecast.windows.events_by_stay > 0
     sides = np.ones_like(event), event, ~event
@@ -98,6 +98,6 @@ def cohort_table(validation: Validation) -> TextTable:
             rows.append(counts(f"{by}: {len(rest):,} more", np.any(rest, axis=0)))
     note = (
         "Medians with their quartiles, and stays with their share of the column. A dash hides a "
-        f"cell of under {LEAST_PATIENTS} patients, or one from which such a cell would follow."
+        f"cell of under {LEAST_PATIENTS} patients, and its neighbour in the row."
     )
     return TextTable.plain(["", "All", "With an event", "Without"], rows, [note])

@@ -13,16 +13,16 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.ranking import Ranking
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.support.errors import InputError
+from dsa_core.timeline import Floats, horizon_in_steps
 from dsa_core.validation import thresholds
 from dsa_core.validation.calibration import calibration, smooth_curve, undefined
 from dsa_core.validation.dates import Dates, Period, by_hour, dates_of, periods_of
 from dsa_core.validation.findings import Finding, findings
 from dsa_core.validation.parts import Figures, Parts, after_an_event
-from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.comparing import areas_of, at_equal_workload, comparators
 from dsa_core.workbench.review import Review
 from dsa_core.workbench.rivals import Against, simplest
-from dsa_core.workbench.subgroups import groups_of
+from dsa_core.workbench.subgroups import groups_of, large_enough
 
 # Grouped by unasked where the stays have them, beside sex, age and site.
 _USUAL_GROUPS = ("unit", "race", "ethnicity")
@@ -68,12 +68,19 @@ class Validation:
             for k in horizons.tolist()
         ]
 
-    @cached_property
+    @property
     def calibration_curve(self) -> list[dict[str, Any]]:
-        review = self.review
-        if not review.model.card.gives_risk:
+        """Rows of `predicted`, `observed` and its `interval`, at the full horizon."""
+        return self.curve_within(self.review.cohort.task.horizon_hours)
+
+    def curve_within(self, hours: float) -> list[dict[str, Any]]:
+        """The calibration curve of the risk within some hours. It is empty if there is none."""
+        review, forecast = self.review, self.review.forecast
+        horizon = horizon_in_steps(hours, forecast.timeline.step_hours)
+        if not self._is_risk(horizon):
             return []
-        return smooth_curve(review.forecast.risk[-1], review.forecast.windows, review.resamples)
+        given = self._output(horizon), forecast.windows, review.resamples, horizon
+        return review.remembered(("curve", horizon), lambda: smooth_curve(*given))
 
     @cached_property
     def thresholds(self) -> list[Figures]:
@@ -134,7 +141,10 @@ class Validation:
             "policy": self.policy.settings(),
             "unit": self.unit.model_dump(),
             "where": review.where,
-            "by_horizon": self.by_horizon,
+            "by_horizon": [
+                row | {"calibration_curve": self.curve_within(row["hours"])}
+                for row in self.by_horizon
+            ],
             "calibration_curve": self.calibration_curve,
             "net_benefit": self.net_benefit,
             "thresholds": self.thresholds,
@@ -169,19 +179,28 @@ class Validation:
         return Parts(self.review, self._raised, self.unit, self.ranking, self._draws)
 
     def _at(self, horizon: int) -> Draws:
-        """A single risk is about the full horizon. At a shorter one it can only rank."""
         review, forecast = self.review, self.review.forecast
-        windows, full = forecast.windows, horizon == forecast.horizon
 
         def work() -> Draws:
-            risk = forecast.risk[0 if forecast.single_score else horizon - 1]
-            ranking = self.ranking if full else Ranking.of(risk, windows, horizon)
+            output, full = self._output(horizon), horizon == forecast.horizon
+            ranking = self.ranking if full else Ranking.of(output, forecast.windows, horizon)
             areas = ranking.sweep(review.resamples).areas
-            if not (review.model.card.gives_risk if full else not forecast.single_score):
+            if not self._is_risk(horizon):
                 return {**areas, **undefined()}
-            return {**areas, **calibration(risk, windows, review.resamples, horizon)}
+            return {**areas, **calibration(output, forecast.windows, review.resamples, horizon)}
 
         return review.remembered(("horizon", horizon), work)
+
+    def _output(self, horizon: int) -> Floats:
+        forecast = self.review.forecast
+        return forecast.risk[0 if forecast.single_score else horizon - 1]
+
+    def _is_risk(self, horizon: int) -> bool:
+        """A single risk is about the full horizon. At a shorter one it can only rank."""
+        forecast = self.review.forecast
+        if horizon == forecast.horizon:
+            return self.review.model.card.gives_risk
+        return horizon < forecast.horizon and not forecast.single_score
 
 
 def validate(
@@ -204,13 +223,11 @@ def validate(
         period: "month", "quarter" or "year". By default the shortest that has enough events.
     """
     review.cohort.require_labels()
-    events = review.forecast.windows.events
-    if not events:
+    if not review.forecast.windows.events:
         raise InputError("These stays have no event, so there is nothing to validate on.")
-    if review.where and events < LEAST_EVENTS:
+    if review.where and not large_enough(review, np.ones(review.cohort.timeline.stays, bool)):
         raise InputError(
-            f"The stays that pass the filter have under {LEAST_EVENTS} events, and so small a "
-            "group stays hidden."
+            "The stays that pass the filter have too few events, and so small a group stays hidden."
         )
     usual = [name for name in review.columns.names if name.lower() in _USUAL_GROUPS]
     columns = (*usual, *map(review.columns.named, [by] if isinstance(by, str) else by))

@@ -24,6 +24,7 @@ _PART = (*_POLICY, "auroc", "predicted_over_observed")
 _SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 # Beyond this many in one column, hidden groups are counted and not listed.
 _MOST_HIDDEN = 3
+_MARK = "▼ marks what clearly does worse than the whole, in events caught, AUROC or risks."
 
 
 class Section(NamedTuple):
@@ -44,7 +45,7 @@ def accuracy(validation: Validation) -> Section:
     named = [("All events", validation.figures), ("First in a stay", parts["first"])]
     apart = _parts_table([*named, ("Recurrences", parts["later"])], _PART)._replace(
         title="First events apart from recurrences",
-        notes=["From a stay's first onset on, its time and alarms count under recurrences."],
+        notes=["From a stay's first onset on, its time and alarms count under recurrences.", _MARK],
     )
     areas = _table([("", validation.figures)], _RANKING)
     return Section("Ranking", text, [_without_labels(areas), apart], charts.ranking(validation))
@@ -97,13 +98,17 @@ def decision(validation: Validation) -> Section:
     if benefits:
         rows = [row for row in rows if row["threshold"] in _SHOWN_RISKS]
         columns["model"] = "Net benefit", lambda value: f"{value:z.4f}".replace("-", "−")
-        useful = [row["threshold"] for row in benefits if row["model"] > max(row["all"], 0)]
+        clear = [
+            row["threshold"]
+            for row in benefits
+            if all((row["intervals"][name] or [0])[0] > 0 for name in ("model", "avoided"))
+        ]
         text = (
-            "A threshold of 10% says that one true flag is worth nine false ones. "
-            f"The model beats flagging every step and flagging none at {len(useful)} of "
-            f"{len(benefits)} thresholds"
+            "A threshold of 10% says that one true flag is worth nine false ones. The model "
+            "clearly beats both flagging every step and flagging none at "
+            f"{len(clear)} of {len(benefits)} thresholds"
         )
-        text += f", from {100 * useful[0]:g}% to {100 * useful[-1]:g}%." if useful else "."
+        text += f", between {100 * clear[0]:g}% and {100 * clear[-1]:g}%." if clear else "."
 
     def cell(row: Values, name: str, show: Callable[[float], str]) -> Cell:
         ends = (show(end).rstrip("%") for end in row["intervals"][name] or ())
@@ -149,10 +154,7 @@ def groups(validation: Validation) -> Section:
             named = [(label, figures) for label, figures in named if figures]
             notes.append(f"{by}: {hidden:,} groups are too small to show.")
         rows += named
-    text = (
-        "▼ marks a group that clearly does worse than the whole, in events caught, AUROC or risks."
-    )
-    return Section("Groups", text, [_parts_table(rows, _PART)._replace(notes=notes)])
+    return Section("Groups", _MARK, [_parts_table(rows, _PART)._replace(notes=notes)])
 
 
 def over_time(validation: Validation) -> Section:

@@ -17,7 +17,6 @@ from dsa_core.reporting.metrics import (
 )
 from dsa_core.support.progress import Progress, silent
 from dsa_core.workbench import tables
-from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.comparing import against_pinned, comparators
 from dsa_core.workbench.review import Review
 from dsa_core.workbench.rivals import Against
@@ -63,7 +62,7 @@ def decision_record(
     kept = sorted(large, key=lambda g: (g["by"] == "Site", -g["figures"]["events"]))[:_MOST_GROUPS]
     left_out = []
     if len(large) < len(groups):
-        left_out.append(f"{len(groups) - len(large)} with under {LEAST_EVENTS} events")
+        left_out.append(f"{len(groups) - len(large)} with too few events or patients")
     if len(kept) < len(large):
         left_out.append(f"the {len(large) - len(kept)} smallest sites")
     return render(

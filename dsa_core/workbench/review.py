@@ -31,7 +31,7 @@ from dsa_core.workbench.filters import check_size, filters_in_words, matching
 from dsa_core.workbench.shift import InputShift, Rates, calibration_shift, input_shifts, shift_notes
 
 Result = TypeVar("Result")
-_RESULTS_KEPT = 32
+_RESULTS_KEPT = 48
 
 
 @dataclass(frozen=True, eq=False)

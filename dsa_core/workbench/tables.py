@@ -8,13 +8,12 @@ from dsa_core.alarms.counts import WARD_METRICS
 from dsa_core.reporting.metrics import label_of, policy_in_words, reading_in_words, with_interval
 from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import counted, percent
-from dsa_core.workbench.columns import LEAST_EVENTS
 from dsa_core.workbench.tuning import Tuning
 
 Values = Mapping[str, Any]
 
 INTERVALS = "Ranges are 95% intervals, from resampling patients."
-HIDDEN = f"Hidden: under {LEAST_EVENTS} events or patients"
+HIDDEN = "Hidden: too few events or patients"
 UNSILENCED = "The AuPRC is over all thresholds, and without silencing."
 _MAIN = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 _COMPARED = (*_MAIN[:3], "event_auprc")

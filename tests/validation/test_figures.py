@@ -151,7 +151,7 @@ def test_months_need_true_dates_and_the_hour_of_the_day_only_a_clock(review):
 def test_right_risks_lie_on_the_diagonal_and_wrong_ones_are_flagged(review):
     right = validate(with_known_hazards(review, 6000, lambda logit, _: logit), POLICY)
     assert right.findings[1].answer == "Yes."
-    for row in right.calibration_curve[1:]:
+    for row in right.calibration_curve[1:] + right.curve_within(6)[1:]:
         assert row["observed"] == pytest.approx(row["predicted"], rel=0.15)
     high = validate(with_known_hazards(review, 6000, lambda logit, _: logit + 0.5), POLICY)
     assert (high.findings[1].standing, high.findings[1].answer) == (
