@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dsa_core.alarms.counts import Counts, Unit, defined
+from dsa_core.support.compiling import kernel
+from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Flags, Floats, Ints
 
 RESAMPLES = 1000
 _TAIL = 0.025
-_STAYS_AT_ONCE = 256
 # By share: the count under it.
 _SHARES = {"event_recall": "events", "alarm_precision": "alarms", "share_of_stays_alarmed": "stays"}
 
@@ -39,15 +41,14 @@ class Resamples:
             row[:] = np.bincount(rng.integers(size, size=size), minlength=size)
         return cls(np.ascontiguousarray(drawn.T), patient)
 
-    def select(self, stays: Flags) -> "Resamples":
+    def select(self, stays: Flags | Ints) -> "Resamples":
         return Resamples(self.weights, self.patient[stays])
 
     def totals(self, by_stay: Sequence[np.ndarray] | np.ndarray) -> Floats:
         """For each of several amounts by stay: its total as it is, and then in each resample."""
-        amounts, total = np.array(by_stay, float), np.zeros((len(by_stay), 1 + RESAMPLES))
-        for first in range(0, len(self.patient), _STAYS_AT_ONCE):
-            some = slice(first, first + _STAYS_AT_ONCE)
-            total += amounts[:, some] @ self.weights[self.patient[some]].astype(float)
+        amounts, total = np.array(by_stay, float), np.empty((len(by_stay), 1 + RESAMPLES))
+        given = amounts, self.patient, self.weights, total
+        in_parts(partial(_add_up, *given), 1 + RESAMPLES, 200 * amounts.size, parts_a_core=1)
         return total
 
     def rates(self, counts: Counts, unit: Unit) -> Draws:
@@ -121,3 +122,21 @@ def _widened(
         return None
     bound = _TAIL ** (1 / len(np.unique(patients[getattr(counts, _SHARES[name]) > 0])))
     return [bound, 1.0] if interval[0] else [0.0, 1 - bound]
+
+
+@kernel(fastmath={"contract"})
+def _add_up(
+    amounts: Floats, patient: Ints, weights: NDArray[np.uint8], total: Floats, start: int, stop: int
+) -> None:
+    """Fill in the draws from `start` to `stop`. Most counts of a stay are 0, and are skipped."""
+    sums, weight = np.zeros((len(amounts), stop - start)), np.empty(stop - start)
+    for stay in range(len(patient)):
+        drawn = weights[patient[stay], start:]
+        for i in range(len(weight)):
+            weight[i] = drawn[i]
+        for k in range(len(amounts)):
+            amount, row = amounts[k, stay], sums[k]
+            if amount != 0:
+                for i in range(len(weight)):
+                    row[i] += amount * weight[i]
+    total[:, start:stop] = sums

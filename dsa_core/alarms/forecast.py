@@ -14,6 +14,7 @@ from dsa_core.alarms.policy import Policy, Priority, weights
 from dsa_core.alarms.scoring import Alarms, Scoring, Windows
 from dsa_core.curves import Output, risk_of
 from dsa_core.support.errors import InputError
+from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Events, Floats, Ints, Timeline
 
 _SCORES_KEPT, _CURVES_KEPT = 5_000_000, 64
@@ -109,7 +110,13 @@ class Forecast:
 
     def select(self, stays: Ints) -> "Forecast":
         timeline, steps = self.timeline.select(stays)
-        risk = self.risk.take(steps, axis=1)
+        risk = np.empty((len(self.risk), len(steps)), self.risk.dtype)
+
+        def copy(start: int, stop: int) -> None:
+            # Any other mode would copy everything twice.
+            self.risk[start:stop].take(steps, axis=1, out=risk[start:stop], mode="clip")
+
+        in_parts(copy, len(risk), risk.size, parts_a_core=1)
         return Forecast(
             risk, timeline, self.horizon, self.labelled, self.output, self.model_identity
         )

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from dsa_core.alarms.agreement import agreement, agreement_by_stay
 from dsa_core.alarms.bootstrap import RESAMPLES, Draws, Resamples, interval_of
 from dsa_core.alarms.scoring import Windows
 from dsa_core.curves import logit_of
 from dsa_core.timeline import Flags, Floats
-from dsa_core.validation.logistic import expit, regression, resampled
+from dsa_core.validation.logistic import regression, resampled
 
 METRICS = (
     *("predicted", "observed", "predicted_over_observed", "brier"),

@@ -1,22 +1,22 @@
 """Logistic regressions with a few terms and very many rows, and their resamples."""
 
-from itertools import combinations_with_replacement
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dsa_core.alarms.bootstrap import Resamples
+from dsa_core.support.compiling import kernel
+from dsa_core.support.parallel import in_parts
 from dsa_core.timeline import Flags, Floats, Ints
 
-_MOST_STEPS, _CLOSE_ENOUGH = 60, 1e-5
-
-
-def expit(logit: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logit.clip(-700, 700)))
+# Newton's method squares its error, so one more step from this close is exact to seven digits.
+_MOST_STEPS, _CLOSE_ENOUGH = 60, 3e-4
+_ROWS_A_BLOCK = 4096
 
 
 def regression(
-    terms: Floats, outcome: Flags, start: ArrayLike, offset: Floats | float = 0
+    terms: Floats, outcome: Flags, start: ArrayLike, free: int | None = None
 ) -> Floats | None:
     """The maximum-likelihood coefficients, by Newton's method, or None if there are none.
 
@@ -24,27 +24,31 @@ def regression(
         terms: By term and row.
         outcome: By row.
         start: A first guess.
-        offset: By row, what is added to the logit with a coefficient of 1.
+        free: How many of the coefficients are fitted, if not all. The rest stay at their `start`.
     """
-    found, spread = np.array(start, float), terms @ terms.T / len(outcome)
-    if np.linalg.matrix_rank(spread, hermitian=True) < len(terms):
+    found, rows = np.array(start, float), len(outcome)
+    fitted, blocks = found[:free], np.r_[0:rows:_ROWS_A_BLOCK, rows]
+    spread = terms[:free] @ terms[:free].T / rows
+    if np.linalg.matrix_rank(spread, hermitian=True) < len(fitted):
         return None
-    last, worst = np.zeros_like(found), np.inf
+    last, worst = np.zeros_like(fitted), np.inf
     for _ in range(_MOST_STEPS):
-        fitted = expit(found @ terms + offset)
-        gradient = terms @ (outcome - fitted)
+        gradient, information = _unpacked(
+            _sums(terms, outcome, found, blocks).sum(axis=1), len(found)
+        )
+        gradient, information = gradient[:free], information[:free, :free]
         if (misfit := float(gradient @ np.linalg.solve(spread, gradient))) > worst:
             # The last step overshot.
             last /= 2
-            found -= last
+            fitted -= last
             continue
-        information = (terms * (fitted * (1 - fitted))) @ terms.T
         step = np.linalg.lstsq(information, gradient)[0]
         # How far it moves the logits. Far from the optimum, a full step would be too long.
-        if (length := np.sqrt(step @ spread @ step)) < _CLOSE_ENOUGH:
-            return found + step if fitted.std() > 0 or len(terms) == 1 else None
+        length = np.sqrt(step @ spread @ step)
         last, worst = step / max(1, length), misfit
-        found += last
+        fitted += last
+        if length < _CLOSE_ENOUGH:
+            return found
     return None
 
 
@@ -55,16 +59,55 @@ def resampled(
 
     That step needs only sums over each stay's rows, and no new pass over the rows.
     """
-    fitted, size = expit(found @ terms), len(terms)
-    stay = np.repeat(np.arange(len(rows_by_stay)), rows_by_stay)
-    weighted, pairs = (
-        terms * (fitted * (1 - fitted)),
-        [*combinations_with_replacement(range(size), 2)],
-    )
-    amounts = [*(terms * (outcome - fitted)), *(weighted[i] * terms[j] for i, j in pairs)]
-    totals = resamples.totals([np.bincount(stay, each, len(rows_by_stay)) for each in amounts])
-    information = np.empty((totals.shape[1], size, size))
-    for (i, j), total in zip(pairs, totals[size:], strict=True):
-        information[:, i, j] = information[:, j, i] = total
-    information += 1e-9 * np.eye(size)
-    return found + np.linalg.solve(information, totals[:size].T[..., None])[..., 0]
+    by_stay = _sums(terms, outcome, found, np.r_[0, np.cumsum(rows_by_stay)])
+    gradient, information = _unpacked(resamples.totals(by_stay).T, len(found))
+    information += 1e-9 * np.eye(len(found))
+    return found + np.linalg.solve(information, gradient[..., None])[..., 0]
+
+
+def _sums(terms: Floats, outcome: Flags, coefficients: Floats, bounds: Ints) -> Floats:
+    """For each run of rows between `bounds`, a column: the gradient, then half the information."""
+    size, runs = len(terms), len(bounds) - 1
+    sums = np.empty((size + size * (size + 1) // 2, runs))
+    in_parts(partial(_add_up, terms, outcome, coefficients, bounds, sums), runs, 10 * terms.size, 1)
+    return sums
+
+
+def _unpacked(sums: Floats, size: int) -> tuple[Floats, Floats]:
+    rows, columns = np.tril_indices(size)
+    information = np.empty((*sums.shape[:-1], size, size))
+    information[..., rows, columns] = information[..., columns, rows] = sums[..., size:]
+    return sums[..., :size], information
+
+
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
+def _add_up(
+    terms: Floats,
+    outcome: Flags,
+    coefficients: Floats,
+    bounds: Ints,
+    sums: Floats,
+    start: int,
+    stop: int,
+) -> None:
+    size = len(terms)
+    residual, weight = np.empty((2, np.diff(bounds).max()))
+    for run in range(start, stop):
+        first, rows, place = bounds[run], bounds[run + 1] - bounds[run], size
+        for t in range(rows):
+            logit = 0.0
+            for i in range(size):
+                logit += coefficients[i] * terms[i, first + t]
+            share = 1 / (1 + np.exp(min(-logit, 700.0)))
+            residual[t], weight[t] = outcome[first + t] - share, share * (1 - share)
+        for i in range(size):
+            own, total = terms[i, first:], 0.0
+            for t in range(rows):
+                total += own[t] * residual[t]
+            sums[i, run] = total
+            for j in range(i + 1):
+                other, total = terms[j, first:], 0.0
+                for t in range(rows):
+                    total += own[t] * other[t] * weight[t]
+                sums[place, run] = total
+                place += 1

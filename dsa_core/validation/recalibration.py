@@ -129,7 +129,8 @@ class _Cells:
             if found is not None and (found[1] > 0 or not self.is_risk):
                 slope = found[1] / spread
                 return Recalibration(intercept=found[0] - slope * mean, slope=slope)
-        if not self.is_risk or (level := regression(np.ones((1, len(x))), outcome, [0], x)) is None:
+        terms = np.array([np.ones_like(x), x])
+        if not self.is_risk or (level := regression(terms, outcome, [0, 1], free=1)) is None:
             raise InputError(
                 "No risk can be fitted: the score does not vary, or parts the steps before an "
                 "event from the others without fail. Use a larger cohort."

@@ -13,6 +13,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.ranking import Ranking
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.support.errors import InputError
+from dsa_core.support.parallel import in_order
 from dsa_core.timeline import Floats, horizon_in_steps
 from dsa_core.validation import thresholds
 from dsa_core.validation.calibration import calibration, smooth_curve, undefined
@@ -62,10 +63,12 @@ class Validation:
     def by_horizon(self) -> list[Figures]:
         """For onsets within some `hours`: the same areas and calibration, of F at that horizon."""
         forecast = self.review.forecast
-        horizons = np.unique(np.ceil(np.round(_HORIZONS * forecast.horizon, 6)).astype(int))
+        horizons = np.unique(
+            np.ceil(np.round(_HORIZONS * forecast.horizon, 6)).astype(int)
+        ).tolist()
         return [
-            {"hours": round(k * forecast.timeline.step_hours, 6)} | summarised(self._at(k))
-            for k in horizons.tolist()
+            {"hours": round(k * forecast.timeline.step_hours, 6)} | summarised(draws)
+            for k, draws in zip(horizons, in_order(self._at, horizons), strict=True)
         ]
 
     @property
@@ -105,9 +108,11 @@ class Validation:
 
     @cached_property
     def groups(self) -> list[dict[str, Any]]:
+        groups = list(groups_of(self.review, self.by))
+        found = in_order(self._parts.of_stays, [stays for *_, stays in groups])
         return [
-            {"by": by, "group": group, "figures": self._parts.of_stays(stays)}
-            for by, group, stays in groups_of(self.review, self.by)
+            {"by": by, "group": group, "figures": figures}
+            for (by, group, _), figures in zip(groups, found, strict=True)
         ]
 
     @cached_property

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -113,11 +114,18 @@ class Review:
 
     @cached_property
     def patients(self) -> NDArray[np.uint64]:
-        return self.cohort.patients()
+        return self.unfiltered.patients[self.kept] if self.unfiltered else self.cohort.patients()
 
     @cached_property
     def resamples(self) -> Resamples:
-        return Resamples.of(self.patients)
+        """A filter keeps its share of the same draws, so that it agrees with its group's row."""
+        source = self.unfiltered
+        return source.resamples.select(self.kept) if source else Resamples.of(self.patients)
+
+    @cached_property
+    def kept(self) -> Ints:
+        """By chosen stay: its number before the filters."""
+        return np.searchsorted((self.unfiltered or self).places, self.places)
 
     @cached_property
     def places(self) -> Ints:
@@ -150,7 +158,10 @@ class Review:
             read = searched_stays(split, self.unseen, bool(origin.test))
             return (read & self.passing(origin.where))[self.places]
 
-        return self.remembered(("searched", bool(origin.test), origin.where), find)
+        # The same stays may have been imported again without a column that the search filtered on.
+        with suppress(InputError):
+            return self.remembered(("searched", bool(origin.test), origin.where), find)
+        return None
 
     def tuning_note(self, policy: Policy) -> str:
         """How the search that found the policy bears on the metrics of these stays."""

@@ -79,7 +79,7 @@ def _kept(review: Review, key: Hashable, make: Callable[[Review], Rival]) -> Riv
     """A score is computed once for a review, and a filter only selects from it."""
 
     def select(source: Review) -> Rival:
-        rival, stays = _kept(source, key, make), np.searchsorted(source.places, review.places)
+        rival, stays = _kept(source, key, make), review.kept
         return rival._replace(
             forecast=rival.forecast and rival.forecast.select(stays),
             seen=None if rival.seen is None else rival.seen[stays],
