@@ -20,6 +20,10 @@ SPLIT_RULE = (
     "By patient: 70% train, 15% validation and 15% test from a hash of the id, unless the source "
     "brings its own. Validation stays stop the training and tune the policy."
 )
+CROSS_VALIDATED = (
+    "By patient: 15% test from a hash of the id, unless the source brings its own. The others are "
+    "cross-validated to stop the training, weigh the trees and tune the policy."
+)
 
 
 def variables_checksum(names: Iterable[str]) -> str:
@@ -49,13 +53,17 @@ class Data(Frozen):
     # The metrics of `dsa evaluate` on its test stays, under the tuned policy.
     test: dict[str, Any] | None
     calibration: Calibration | None = None
+    # The same metrics for the model that was fine-tuned, on the same stays under its own policy.
+    base_test: dict[str, Any] | None = None
 
 
 class Base(Frozen):
-    """The model that another was fine-tuned from."""
+    """A model that another was fine-tuned from, or taught by."""
 
     name: str
     simulated: bool
+    # What makes a teacher, a line each.
+    commands: str = ""
 
 
 class Recalibration(Frozen):
@@ -95,11 +103,14 @@ class Card(Document):
     per_day: dict[str, float] = Field(default_factory=dict)
     data: tuple[Data, ...] = ()
     base: Base | None = None
+    teachers: tuple[Base, ...] = ()
     split: str = SPLIT_RULE
     settings: Settings
     trained_on: str = ""
     # By member: the validation loss after each epoch. The weights are those of the lowest.
     validation_loss: tuple[tuple[float, ...], ...] = ()
+    # The metrics of the training and validation stays, each under a copy that did not learn it.
+    cross_validated: dict[str, Any] | None = None
     # What was added to every logit to calibrate the model.
     logit_shift: float = 0
     # What `dsa calibrate` fitted. The model applies it to whatever its predictor gives.
@@ -114,7 +125,11 @@ class Card(Document):
 
     @property
     def simulated(self) -> bool:
-        return any(part.simulated for part in (*self.data, self.base, self.recalibration) if part)
+        return any(
+            part.simulated
+            for part in (*self.data, self.base, *self.teachers, self.recalibration)
+            if part
+        )
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
@@ -146,5 +161,7 @@ class Card(Document):
     @property
     def commands(self) -> str:
         """What makes its cohorts and then the model, a line each."""
-        parts = (*self.data, self, self.recalibration)
-        return "\n".join(part.command for part in parts if part and part.command)
+        lines = [data.command for data in self.data]
+        lines += [line for teacher in self.teachers for line in teacher.commands.splitlines()]
+        lines += [self.command, self.recalibration.command if self.recalibration else ""]
+        return "\n".join(filter(None, dict.fromkeys(lines)))

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from dsa_core.alarms.utility import best_threshold
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.splits import SPLITS
 from dsa_core.models.calibration import calibration, logit_shift
-from dsa_core.models.card import Base, Card, Data
+from dsa_core.models.card import CROSS_VALIDATED, SPLIT_RULE, Base, Card, Data
 from dsa_core.models.features import Encoder, measured_per_day
-from dsa_core.models.membership import Membership
+from dsa_core.models.membership import Membership, apart_from_tests
 from dsa_core.models.model import Model
 from dsa_core.models.predictor import PREDICTORS, LossReport, Training, unreported
-from dsa_core.models.settings import Settings, as_options, fine_tuning, settings_for
+from dsa_core.models.pretraining.pretrained import Pretrained
+from dsa_core.models.pretraining.transfer import Fold, transfer
+from dsa_core.models.settings import Settings, as_options
+from dsa_core.models.starts import Start, default_start, settings_from
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
 from dsa_core.timeline import Timeline
@@ -32,7 +36,9 @@ def fit(
     cohorts: Sequence[Cohort],
     settings: Settings | None = None,
     *,
-    base: Model | None = None,
+    base: Start = None,
+    teachers: Sequence[Model] = (),
+    hold_out: Sequence[Cohort] = (),
     device: str = "auto",
     progress: Progress = silent,
     on_loss: LossReport = unreported,
@@ -41,34 +47,42 @@ def fit(
 
     Args:
         cohorts: Of one task, with their splits.
-        settings: By default the task's, or those for fine-tuning the `base`.
-        base: A model to fine-tune a copy of.
+        settings: By default those for fine-tuning the `base`, or else the task's.
+        base: A model to fine-tune a copy of, or a pretrained network. Without it and `settings`,
+            hourly measurements start from the shipped pretrained network.
+        teachers: Models of the same event, whose mean risk the setting `distilling` pulls towards.
+        hold_out: Cohorts whose stays it must not learn from, where they occur in `cohorts` too.
         device: "auto", "cuda", "mps" or "cpu".
         progress: Told what is being done.
         on_loss: Told each member's validation losses as they come.
     """
-    if base:
+    if isinstance(base, Model):
         cohorts = [base.adapt(cohort) for cohort in cohorts]
-        learned, wanted = base.card.task, cohorts[0].task
-        if not learned.same_event(wanted) and (wanted.rule_only or wanted.name != learned.name):
-            raise InputError(f"Model {base.name} learned another event. Train a new one instead.")
-    settings = settings or (
-        fine_tuning(base.card.settings) if base else settings_for(cohorts[0].task)
-    )
-    model = fit_predictor(cohorts, settings, device, progress, base, on_loss)
+    base = base or (None if settings else default_start(cohorts))
+    settings = settings or settings_from(base, cohorts[0].task)
+    cohorts = apart_from_tests(cohorts, hold_out)
+    model, folds = fit_predictor(cohorts, settings, device, progress, base, on_loss, teachers)
     if model.card.gives_risk:
         progress("Calibrating", None)
+        stays = folds if len(folds) > 1 else [Fold(model.predictor, _calibration_stays(cohorts))]
         predictor, shift = model.predictor.shifted(
-            lambda: logit_shift(_joined_forecast(model, _calibration_stays(cohorts), device))
+            lambda: logit_shift(joined_forecast(model, stays, device))
         )
         model = replace(model.with_card(logit_shift=shift), predictor=predictor)
+        folds = [Fold(each.shifted(lambda: shift)[0], stays) for each, stays in folds]
     progress("Tuning the alarm policy", None)
-    validation = validation_forecast(model, cohorts, device)
+    validation = joined_forecast(model, folds, device)
     model = replace(model, policy=model.tie(default_policy(validation)))
     if model.card.task.utility:
         model = model.with_card(utility_threshold=best_threshold(validation))
+    if len(folds) > 1:
+        held = [cohort for fold in folds for cohort in fold.stays]
+        model = model.with_card(cross_validated=_report(model, validation, held))
     progress("Scoring the test stays", None)
-    return model.with_card(data=tuple(_describe(model, cohort, device) for cohort in cohorts))
+    return model.with_card(
+        data=tuple(_describe(model, base, cohort, device) for cohort in cohorts),
+        command=_command(cohorts, settings, base, teachers, hold_out),
+    )
 
 
 def fit_predictor(
@@ -76,36 +90,63 @@ def fit_predictor(
     settings: Settings,
     device: str,
     progress: Progress,
-    base: Model | None = None,
+    base: Start = None,
     on_loss: LossReport = unreported,
-) -> Model:
-    """The first step of `fit`: a model that has no policy and no test metrics yet."""
-    _check_tasks(cohorts)
+    teachers: Sequence[Model] = (),
+) -> tuple[Model, list[Fold]]:
+    """The first step of `fit`: a model without a policy or metrics, and the stays to tune it on."""
+    _check_tasks(cohorts, [each for each in (base, *teachers) if isinstance(each, Model)])
+    _check_teachers(teachers, settings)
     kind = PREDICTORS.named(settings.predictor)
     trained_on = kind.device_name(device)
     progress("Preparing the stays", None)
-    training, validation = _with_events(cohorts, "train"), _with_events(cohorts, "validation")
-    encoder = base.predictor.encoder if base else Encoder.fit(training, settings.detailed_inputs)
-    given = Training(encoder, training, validation, settings, device, progress, on_loss)
-    predictor, histories = kind.train(given, base.predictor if base else None)
+    training, validation = _split(cohorts, "train"), _split(cohorts, "validation")
+    _require_events(training, "train")
+    encoder = (
+        base.predictor.encoder
+        if isinstance(base, Model)
+        else Encoder.fit(training, settings.detailed_inputs, settings.rule_slots)
+    )
+    taught_by = [teacher.predictor for teacher in teachers]
+    given = Training(encoder, training, validation, settings, device, progress, on_loss, taught_by)
+    if isinstance(base, Pretrained):
+        predictor, losses, folds = transfer(base, given)
+        histories = [losses]
+    else:
+        _require_events(validation, "validation")
+        predictor, histories = kind.train(given, base.predictor if base else None)
+        folds = [Fold(predictor, validation)]
     card = Card(
         task=encoder.task,
         variables=encoder.variables,
         per_day={} if encoder.scaled else measured_per_day(training, encoder.variables),
         scaled=encoder.scaled,
         output=predictor.output,
-        base=base and Base(name=base.name, simulated=base.card.simulated),
-        settings=settings,
+        base=base and Base(name=base.name, simulated=base.simulated),
+        teachers=tuple(
+            Base(name=each.name, simulated=each.simulated, commands=_making(each))
+            for each in teachers
+        ),
+        split=CROSS_VALIDATED if len(folds) > 1 else SPLIT_RULE,
+        settings=predictor.settings,
         trained_on=trained_on,
         validation_loss=tuple(tuple(round(loss, 6) for loss in losses) for losses in histories),
-        command=_command(cohorts, settings, base),
     )
-    membership = Membership.of(training + validation, *([base.membership] if base else []))
-    return Model(encoder.task.name, card, Policy(), predictor, membership)
+    earlier = [each.membership for each in (base, *teachers) if each]
+    membership = Membership.of(training + validation, *earlier)
+    return Model(encoder.task.name, card, Policy(), predictor, membership), folds
 
 
-def validation_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
-    return _joined_forecast(model, _with_events(cohorts, "validation"), device)
+def joined_forecast(model: Model, folds: Sequence[Fold], device: str) -> Forecast:
+    """Of each fold's stays under its predictor, end to end."""
+    parts = [
+        replace(model, predictor=predictor).forecast(cohort, device)
+        for predictor, cohorts in folds
+        for cohort in cohorts
+    ]
+    timeline = Timeline.joined([part.timeline for part in parts])
+    risk = np.hstack([part.risk for part in parts])
+    return Forecast(risk, timeline, parts[0].horizon, output=model.card.output)
 
 
 def _calibration_stays(cohorts: Sequence[Cohort]) -> list[Cohort]:
@@ -118,18 +159,7 @@ def _calibration_stays(cohorts: Sequence[Cohort]) -> list[Cohort]:
     return parts
 
 
-def _joined_forecast(model: Model, cohorts: Sequence[Cohort], device: str) -> Forecast:
-    parts = [model.forecast(cohort, device) for cohort in cohorts]
-    timeline = Timeline.joined([part.timeline for part in parts])
-    return Forecast(
-        np.hstack([part.risk for part in parts]),
-        timeline,
-        parts[0].horizon,
-        output=model.card.output,
-    )
-
-
-def _check_tasks(cohorts: Sequence[Cohort]) -> None:
+def _check_tasks(cohorts: Sequence[Cohort], models: Sequence[Model]) -> None:
     first = cohorts[0]
     for cohort in cohorts:
         cohort.require_labels()
@@ -142,40 +172,82 @@ def _check_tasks(cohorts: Sequence[Cohort]) -> None:
             raise InputError(
                 "Scaled benchmark features and measurements cannot be mixed. Leave one out."
             )
+    for model in models:
+        learned, wanted = model.card.task, first.task
+        if not learned.same_event(wanted) and (wanted.rule_only or wanted.name != learned.name):
+            raise InputError(
+                f"Model {model.name} learned another event than that of cohort {first.name}. "
+                "Start from the pretrained network, which serves any event."
+            )
+
+
+def _check_teachers(teachers: Sequence[Model], settings: Settings) -> None:
+    if teachers and not settings.distilling:
+        raise InputError("A teacher needs a weight. Give --distilling, such as 1.")
+    outputs = {teacher.predictor.output for teacher in teachers}
+    if len(outputs) > 1 or "score" in outputs:
+        raise InputError("Teachers must all give hazards, or all a risk. Leave one out.")
 
 
 def _events(cohort: Cohort) -> int:
     return Windows(cohort.timeline, cohort.task.horizon).events
 
 
-def _with_events(cohorts: Sequence[Cohort], split: str) -> list[Cohort]:
-    parts = [part for cohort in cohorts if (part := cohort.split(split)).timeline.stays]
+def _split(cohorts: Sequence[Cohort], split: str) -> list[Cohort]:
+    return [part for cohort in cohorts if (part := cohort.split(split)).timeline.stays]
+
+
+def _require_events(parts: Sequence[Cohort], split: str) -> None:
     if not any(map(_events, parts)):
         raise InputError(f"The {split} stays have no event to learn from. Use a larger cohort.")
-    return parts
 
 
-def _describe(model: Model, cohort: Cohort, device: str) -> Data:
+def _report(model: Model, forecast: Forecast, stays: Sequence[Cohort]) -> dict[str, Any]:
+    patients = np.concatenate([cohort.patients() for cohort in stays])
+    return report(forecast, model.policy, model.card.utility_threshold, patients)
+
+
+def _describe(model: Model, base: Start, cohort: Cohort, device: str) -> Data:
     parts = {split: cohort.split(split) for split in SPLITS}
-    test = cohort.select(
-        np.flatnonzero((cohort.stays["split"] == "test") & ~model.has_seen(cohort))
-    )
-    forecast = model.forecast(test, device) if test.timeline.stays else None
-    return Data(
+    data = Data(
         source=cohort.description.source,
         command=f"{cohort.description.command} --out {shlex.quote(cohort.name)}",
         simulated=cohort.description.simulated,
         stays={split: part.timeline.stays for split, part in parts.items()},
         events={split: _events(part) for split, part in parts.items()},
-        test=forecast and report(forecast, model.policy, model.card.utility_threshold),
-        calibration=calibration(forecast) if forecast and model.card.gives_risk else None,
+        test=None,
     )
+    test = cohort.select(
+        np.flatnonzero((cohort.stays["split"] == "test") & ~model.has_seen(cohort))
+    )
+    if not test.timeline.stays:
+        return data
+    forecast = model.forecast(test, device)
+    found: dict[str, Any] = {"test": _report(model, forecast, [test])}
+    if model.card.gives_risk:
+        found["calibration"] = calibration(forecast)
+    if isinstance(base, Model):
+        found["base_test"] = _report(base, base.forecast(test, device), [test])
+    return data.model_copy(update=found)
 
 
-def _command(cohorts: Sequence[Cohort], settings: Settings, base: Model | None) -> str:
+def _making(model: Model) -> str:
+    """The commands on its card, which end by storing it under its present name."""
+    return f"{model.card.commands.rpartition(' --out ')[0]} --out {shlex.quote(model.name)}"
+
+
+def _command(
+    cohorts: Sequence[Cohort],
+    settings: Settings,
+    base: Start,
+    teachers: Sequence[Model],
+    hold_out: Sequence[Cohort],
+) -> str:
     """The command that trains this model again. Every setting that it used is spelled out."""
     words = ["dsa", "train", *(cohort.name for cohort in cohorts)]
     words += ["--from", base.name] if base else []
+    words += [word for each in teachers for word in ("--teacher", each.name)]
+    words += [word for each in hold_out for word in ("--hold-out", each.name)]
     read = PREDICTORS[settings.predictor].reads
     words += as_options(settings.model_dump(include=read and {"predictor", *read}))
     return shlex.join([*words, "--out", f"my-{cohorts[0].task.name}"])

@@ -29,7 +29,7 @@ _BEAT_SECONDS, _SILENT_SECONDS = 1, 30
 
 class Job(Document):
     format_version: int = 2
-    # The model to make, and what from.
+    # The model to make, and what from. With neither a base nor a predictor, `fit` chooses.
     name: str
     cohort: str
     base: str | None = None
@@ -131,20 +131,15 @@ class _Worker:
     def _train(self) -> None:
         from dsa_core.data.cohort import Cohort
         from dsa_core.models.fitting import fit
-        from dsa_core.models.model import Model
         from dsa_core.models.predictor import PREDICTORS
-        from dsa_core.models.settings import fine_tuning, settings_for
+        from dsa_core.models.starts import default_start, open_start, settings_from
 
         try:
-            cohort, base = (
-                Cohort.load(COHORTS.folder_of(self.job.cohort)),
-                Model.load(MODELS.folder_of(self.job.base)) if self.job.base else None,
-            )
-            settings = (
-                fine_tuning(base.card.settings)
-                if base
-                else settings_for(cohort.task, predictor=self.job.predictor)
-            )
+            job = self.job
+            cohort = Cohort.load(COHORTS.folder_of(job.cohort))
+            chosen = open_start(MODELS.folder_of(job.base)) if job.base else None
+            base = chosen or (None if job.predictor else default_start([cohort]))
+            settings = settings_from(base, cohort.task, predictor=job.predictor)
             self._set(loss_axis=PREDICTORS[settings.predictor].loss_axis)
             model = fit(
                 [cohort],

@@ -56,6 +56,10 @@ class Model:
         """The range of its output, if that is a score on a scale of its own."""
         return None if self.card.recalibration else self.predictor.scale
 
+    @property
+    def simulated(self) -> bool:
+        return self.card.simulated
+
     def tie(self, policy: Policy) -> Policy:
         """The policy, marked as one whose threshold is on this model's scale."""
         return policy.model_copy(update={"made_for": self.name, "model_identity": self.identity})

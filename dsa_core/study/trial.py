@@ -11,7 +11,7 @@ from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.report import report
 from dsa_core.alarms.search import default_policy
 from dsa_core.data.cohort import Cohort
-from dsa_core.models.fitting import fit_predictor, validation_forecast
+from dsa_core.models.fitting import fit_predictor, joined_forecast
 from dsa_core.study.results import PRIORITY, RECALLS, Plan, Run
 from dsa_core.support.progress import silent
 
@@ -23,11 +23,11 @@ _ONE_AT_A_TIME = threading.Lock()
 def run_trial(cohort: Cohort, plan: Plan, variant: str, seed: int, device: str) -> list[Run]:
     with _ONE_AT_A_TIME:
         start = time.perf_counter()
-        model = fit_predictor([cohort], plan.settings_of(variant, seed), device, silent)
+        model, folds = fit_predictor([cohort], plan.settings_of(variant, seed), device, silent)
     policies = {variant: Policy()}
     if variant == "survtls":
         silences = [hours for hours in _SILENCES_HOURS if not 0 < hours <= plan.task.step_hours]
-        policies[PRIORITY] = default_policy(validation_forecast(model, [cohort], device), silences)
+        policies[PRIORITY] = default_policy(joined_forecast(model, folds, device), silences)
     test = model.forecast(cohort.split("test"), device)
     how = {
         "seed": seed,

@@ -50,7 +50,7 @@ def test_every_variant_runs_and_they_differ(study):
 
 def test_a_run_is_that_model_on_the_test_stays(cohort, run, tmp_path):
     study = run(tmp_path, seeds=1, variants=["survtls"], train_stays=None)
-    model = fit_predictor([cohort], study.plan.settings_of("survtls", 0), "cpu", silent)
+    model, _ = fit_predictor([cohort], study.plan.settings_of("survtls", 0), "cpu", silent)
     forecast = model.forecast(cohort.split("test"), "cpu")
     for result in study.runs:
         assert result.event_auprc == forecast.curve(Policy(**result.policy)).auprc

@@ -49,6 +49,10 @@ class Pretrained:
     weights: dict[str, Tensor]
     membership: Membership
 
+    @property
+    def simulated(self) -> bool:
+        return self.description.simulated
+
     def network_for(self, encoder: Encoder) -> Network:
         """The network on that encoder's inputs and horizons. A new variable starts unheeded."""
         known, task = input_places(self.description.variables), encoder.task
