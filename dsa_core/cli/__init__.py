@@ -5,6 +5,7 @@ import sys
 import typer
 
 from dsa_core.cli import (
+    checking,
     comparing,
     evaluating,
     events,
@@ -57,6 +58,7 @@ app.command()(ward_trial.trial)
 app.command()(ward_trial.demo_ward)
 app.command()(studying.study)
 app.command()(simulate.simulate)
+app.command()(checking.check)
 app.add_typer(ohca.app, name="ohca")
 
 

@@ -8,7 +8,8 @@ from dsa_core.cli.options import Destination, Device, Preset
 from dsa_core.cli.terminal import AsJson, Overwrite, Seed, print_json, progress_bar
 
 HoldOut = Annotated[
-    list[str] | None, typer.Option(metavar="COHORT", help="Learn from no stay that is in it too.")
+    list[str] | None,
+    typer.Option(metavar="COHORT", help="Keep its stays out of training, as a test."),
 ]
 PublicData = Annotated[
     bool, typer.Option("--public-data", help="List its training stays beside its folder.")

@@ -1,7 +1,7 @@
 """From cohorts to a finished model: train, tune on validation stays, and score test stays last."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -51,7 +51,7 @@ def fit(
         base: A model to fine-tune a copy of, or a pretrained network. Without it and `settings`,
             hourly measurements start from the shipped pretrained network.
         teachers: Models of the same event, whose mean risk the setting `distilling` pulls towards.
-        hold_out: Cohorts whose stays it must not learn from, where they occur in `cohorts` too.
+        hold_out: Cohorts to test it on too. It learns from none of their stays, under any id.
         device: "auto", "cuda", "mps" or "cpu".
         progress: Told what is being done.
         on_loss: Told each member's validation losses as they come.
@@ -80,7 +80,10 @@ def fit(
         model = model.with_card(cross_validated=_report(model, validation, held))
     progress("Scoring the test stays", None)
     return model.with_card(
-        data=tuple(_describe(model, base, cohort, device) for cohort in cohorts),
+        data=(
+            *(_describe(model, base, cohort, device) for cohort in cohorts),
+            *_external_tests(model, base, hold_out, device),
+        ),
         command=_command(cohorts, settings, base, teachers, hold_out),
     )
 
@@ -229,6 +232,19 @@ def _describe(model: Model, base: Start, cohort: Cohort, device: str) -> Data:
     if isinstance(base, Model):
         found["base_test"] = _report(base, base.forecast(test, device), [test])
     return data.model_copy(update=found)
+
+
+def _external_tests(
+    model: Model, base: Start, hold_out: Sequence[Cohort], device: str
+) -> Iterator[Data]:
+    """Each real cohort that was held out and has the event, with all of its stays as a test."""
+    task = model.card.task
+    for cohort in hold_out:
+        if cohort.task.step_hours != task.step_hours or cohort.description.simulated:
+            continue
+        if (test := cohort.under(task)).labelled:
+            test = replace(test, stays=test.stays.assign(split="test"))
+            yield _describe(model, base, test, device).model_copy(update={"command": ""})
 
 
 def _making(model: Model) -> str:

@@ -1,9 +1,13 @@
 """A model's card in sentences."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
-from dsa_core.models.card import Card
+from dsa_core.models.card import Card, Data
 from dsa_core.models.predictor import PREDICTORS
+from dsa_core.reporting.metrics import label_of, with_interval
 
 
 def method_in_words(card: Card) -> str:
@@ -20,3 +24,24 @@ def method_in_words(card: Card) -> str:
     if card.teachers:
         sentences.append("It was distilled from other models.")
     return " ".join(sentences)
+
+
+def comparisons_in_words(card: Card, data: Data) -> list[str]:
+    """The card's other figures to set beside those of one cohort's test stays."""
+    others = {
+        "Before fine-tuning, on the same stays": data.base_test,
+        "Cross-validated, on the stays that it was built from": card.cross_validated,
+    }
+    return [
+        "{}: {} {} ({}).".format(
+            where, label_of("event_auprc"), *with_interval("event_auprc", values)
+        )
+        for where, values in others.items()
+        if values
+    ]
+
+
+def interval_in_words(name: str, values: Mapping[str, Any]) -> str:
+    """A metric's interval, or nothing if the report has none for it."""
+    known = values.get("intervals", {}).get(name)
+    return f"95% interval {with_interval(name, values)[1]}" if known else ""

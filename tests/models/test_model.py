@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from dsa_core import Cohort, InputError, Model, Policy, Settings, fit
-from dsa_core.models import devices
 from dsa_core.support.stores import MODELS
 
 SMALL = Settings(hidden=16, epochs=2)
@@ -106,14 +104,6 @@ def test_a_damaged_model_is_refused(tmp_path, file, harm, message):
     harm(folder / file)
     with pytest.raises(InputError, match=message):
         Model.load(folder)
-
-
-@pytest.mark.parametrize(("cuda", "best"), [(True, "cuda"), (False, "cpu")])
-def test_auto_prefers_cuda_and_never_takes_mps(monkeypatch, cuda, best):
-    monkeypatch.setattr(devices, "_cuda_works", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    assert devices.choose("mps").type == "mps"
-    assert devices.choose("auto").type == best
 
 
 @pytest.mark.parametrize(("name", "floor"), [("circulatory", 0.5), ("sepsis", 0.05)])

@@ -1,10 +1,11 @@
 """Rules drawn at random, of the kinds that clinicians write."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 
 import numpy as np
 
-from dsa_core.data.rules import Rule
+from dsa_core.data.rules import Rule, RuleError
 from dsa_core.data.rules.logic import Joined, Lasting, walk
 from dsa_core.data.variables import variable_named
 from dsa_core.timeline import Floats
@@ -54,6 +55,12 @@ class RandomRules:
         self.chances = weights / weights.sum()
 
     def draw(self) -> Rule:
+        """One that the language accepts. It refuses a change larger than a variable's range."""
+        while True:
+            with suppress(RuleError):
+                return self._rule()
+
+    def _rule(self) -> Rule:
         rng = self.rng
         form = rng.choice(list(_FORMS), p=list(_FORMS.values()))
         names = rng.choice(self.names, form.count("{}"), p=self.chances)

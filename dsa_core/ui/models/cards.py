@@ -10,6 +10,7 @@ from pandas.io.formats.style import Styler
 from dsa_core.alarms.policy import Policy
 from dsa_core.models.card import Card, Data
 from dsa_core.models.predictor import PREDICTORS
+from dsa_core.reporting.cards import comparisons_in_words, interval_in_words, method_in_words
 from dsa_core.reporting.metrics import described, label_of, policy_in_words, shown
 from dsa_core.support.numerals import DASH
 from dsa_core.support.stores import MODELS
@@ -53,7 +54,7 @@ def overview() -> Styler:
 
 
 def _show_card(card: Card) -> None:
-    task, predictor = card.task, PREDICTORS.named(card.settings.predictor)
+    task = card.task
     step = "every hour" if task.step_hours == 1 else f"every {60 * task.step_hours:.0f} minutes"
     if card.simulated:
         st.info(SIMULATED)
@@ -61,7 +62,7 @@ def _show_card(card: Card) -> None:
         plain(
             f"Predicts {task.event} within {task.horizon_hours:g} h, "
             f"{step}. "
-            f"{task.definition} {predictor.describe(card.settings)}"
+            f"{task.definition} {method_in_words(card)}"
         )
     )
     sources = [data.source for data in card.data]
@@ -106,17 +107,18 @@ def _show_test(card: Card, data: Data) -> None:
     with st.container(horizontal=True, key="tiles"):
         for name in filter(metrics.__contains__, _HEADLINES):
             with st.container(border=True, gap=None):
-                st.metric(metrics[name].label, metrics[name].value, help=metrics[name].meaning)
-                st.caption(plain(metrics[name].detail))
+                meaning = f"{metrics[name].meaning} Here: {metrics[name].detail}."
+                st.metric(metrics[name].label, metrics[name].value, help=plain(meaning))
+                st.caption(plain(interval_in_words(name, data.test) or metrics[name].detail))
     policy = policy_in_words(Policy(**data.test["policy"]))
     basis = (
-        f"{data.test['stays']:,} test stays of {data.source}, under the policy tuned on "
-        f"validation stays: {policy}."
+        f"{data.test['stays']:,} test stays of {data.source} with {data.test['events']:,} events, "
+        f"under the model's own policy: {policy}."
     )
     if data.calibration:
         predicted, observed = data.calibration.predicted[-1], data.calibration.observed[-1]
         basis += f" The mean risk is {predicted / observed:.2f} times the observed rate."
-    st.caption(plain(basis))
+    st.caption(plain(" ".join([basis, *comparisons_in_words(card, data)])))
 
     left, middle, right = st.columns(3, gap="medium")
     if data.calibration:
@@ -132,5 +134,5 @@ def _show_test(card: Card, data: Data) -> None:
             "There is no calibration without test events, or for a score that is no probability."
         )
     with right:
-        unit = PREDICTORS[card.settings.predictor].loss_axis
+        unit = PREDICTORS.named(card.settings.predictor).loss_axis
         charts.draw("Validation loss", charts.validation_loss(card.validation_loss, *unit))

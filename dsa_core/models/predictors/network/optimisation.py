@@ -15,6 +15,7 @@ from dsa_core.models.predictors.network.architecture import Network
 from dsa_core.models.predictors.network.batches import Batch, BatchSplitter, by_length
 from dsa_core.models.predictors.network.dataset import Dataset
 from dsa_core.models.predictors.network.losses import TrainingLoss, head_loss
+from dsa_core.models.predictors.network.muon import Muon
 from dsa_core.models.predictors.network.targets import Targets, trained_horizons
 from dsa_core.models.settings import Settings
 from dsa_core.support.errors import InputError
@@ -80,7 +81,7 @@ def _optimisers(weights: list[nn.Parameter], network: Network) -> list[torch.opt
     ]
     optimisers: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, rate, fused=True)]
     if inner:
-        optimisers.append(torch.optim.Muon(inner, rate, decay, adjust_lr_fn="match_rms_adamw"))
+        optimisers.append(Muon(inner, rate, decay))
     return optimisers
 
 
