@@ -35,7 +35,7 @@ _ENOUGH_EVENTS = 200
 _SHARES = (0, 0.15, 0.3, 0.5, 0.7, 0.85)
 _GENTLE = {
     "optimiser": "adamw",
-    "learning_rate": 3e-4,
+    "learning_rate": 2e-4,
     "dropout": 0.15,
     "variable_dropout": 0.05,
     "forecasting": 0,
