@@ -130,7 +130,7 @@ def train(
 def pretrain(
     cohorts: Annotated[list[str], typer.Argument(metavar="COHORT...", help="Hourly cohorts.")],
     out: Destination,
-    updates: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 8000,
+    updates: Annotated[int, typer.Option(min=1, help="Batches to learn from.")] = 3000,
     never: Annotated[
         list[str] | None, typer.Option(metavar="RULE", help="Draw no rule of this one's form.")
     ] = None,

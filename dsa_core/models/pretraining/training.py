@@ -37,7 +37,7 @@ _SETTINGS = Settings(
     learning_rate=2e-3,
     averaging=0,
     quiet_stays=0,
-    batch_steps=12_288,
+    batch_steps=6144,
 )
 _TASK = Task(name="any", event="any", horizon_hours=24, rule_only=True)
 # Each rule is learned on stays of its own. It is used if it has an event in such a share of them.
@@ -97,7 +97,7 @@ class _Batches(IterableDataset):
 
 def pretrain(
     cohorts: Sequence[Cohort],
-    updates: int = 8000,
+    updates: int = 3000,
     *,
     never: Sequence[str] = (),
     hold_out: Sequence[Cohort] = (),
