@@ -12,11 +12,13 @@ from tests.browser.replay import PolicyPage, Replay
 
 # What shows that each page is drawn.
 PAGES = {
+    "Ward": ".tile:not(.empty)",
     "Alarm policy": '[data-is="tradeOffPlot"] > canvas',
     "Models": ".live.chart .point",
     "Your data": '[data-testid="stFileUploader"]',
     "Cardiac arrest": ".outcome canvas",
     "Cardiac arrest models": ".charts canvas",
+    "Your registry": '[data-testid="stFileUploader"]',
     "ICU early warning": Replay.DRAWN,
 }
 TIME_PAGE = """(link, drawn) => new Promise((done) => {
