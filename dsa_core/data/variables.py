@@ -6,7 +6,7 @@ Its entries are in `variables.toml`. One lookup serves imports, rules and what-i
 import re
 import tomllib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -141,7 +141,7 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
     """
     if loinc := re.fullmatch(r"(?:loinc_?)?(\d{1,6})_(\d)", column_key(text)):
         return codes_of("loinc").get(f"{loinc[1]}-{loinc[2]}")
-    known = SPELLINGS | {name_key(name): Meaning(name) for name in own}
+    known = _spellings(tuple(own))
     name, unit = text, ""
     if stated := stated_unit(text):
         name, unit = stated
@@ -156,6 +156,11 @@ def find_variable(text: str, own: Iterable[str] = ()) -> Meaning | None:
     if (first := known.get(every[0])) and {*every[1:]} <= {*variable_named(first.variable).endings}:
         return first._replace(unit=unit)
     return None
+
+
+@lru_cache(8)
+def _spellings(own: tuple[str, ...]) -> dict[str, Meaning]:
+    return SPELLINGS | {name_key(name): Meaning(name) for name in own}
 
 
 def stated_unit(text: str) -> tuple[str, str] | None:

@@ -180,7 +180,7 @@ class Scan:
     def _pieces(
         self, keys: Sequence[str], where: tuple[str, Callable[[str], object]] | None, size: int
     ) -> Generator[Table, None, None]:
-        wanted = cache(where[1]) if where else None
+        wanted = cache(lambda text: bool(text and where[1](text.strip()))) if where else None
         batches, numbers, self.rows = list[pa.RecordBatch](), list[np.ndarray](), 0
         with self._reading():
             for batch, rows in self._parquet(keys) if self._is_parquet else self._csv(keys):
@@ -318,7 +318,7 @@ def _passing(cells: pa.Array, wanted: Callable[[str], object]) -> np.ndarray:
     """The positions of the cells whose text is `wanted`."""
     coded = pc.dictionary_encode(cells)
     texts = coded.dictionary.cast(pa.large_string()).to_pylist()
-    passes = np.array([*(bool(text and wanted(text.strip())) for text in texts), False])
+    passes = np.array([*map(wanted, texts), False])
     return np.flatnonzero(passes[coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()])
 
 

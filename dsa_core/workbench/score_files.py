@@ -95,10 +95,10 @@ def read_forecast(
 
     visits = Visits(sheet, clock)
     who, times = visits.add(sheet)
+    sheet.table.refuse(np.isnan(times), sheet.roles["time"], "is missing")
     stays = Stays([], [visits], clock, earliest=-np.inf)
     stay, hours = stays.placer(visits.who, visits.stamped)(who, times)
     sheet.table.refuse(stay < 0, sheet.roles[sheet.require("stay_id", "patient_id")], "is empty")
-    sheet.table.refuse(np.isnan(hours), sheet.roles["time"], "is missing")
     far = (hours < stays.start[stay]) | (hours > stays.end[stay])
     far |= hours - stays.start[stay] > LONGEST_STAY_HOURS
     sheet.table.refuse(far, sheet.roles["time"], "lies far from the rest of its stay")
@@ -154,10 +154,8 @@ def _score_column(sheet: Sheet) -> str:
     columns = [c for c in (*sheet.columns.others, *sheet.columns_of(["value"])) if c != SCORED]
     meanings = {c: names.known(headers[c]) or names.own(headers[c]) for c in columns}
     named = [column for column, each in meanings.items() if each and each.variable == SCORE]
-    if (
-        len(found := named or [c for c in columns if meanings[c] and not names.known(headers[c])])
-        != 1
-    ):
+    found = named or [c for c in columns if meanings[c] and not names.known(headers[c])]
+    if len(found) != 1:
         text = f"{sheet.table.path} needs hazard_1, hazard_2, … or one score. Which column is it?"
         raise Question(text, "--map", "NAME=score")
     return found[0]

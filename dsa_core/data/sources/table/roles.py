@@ -118,6 +118,7 @@ STAY_ROLES = (
     *("site", "ward", "bed", "split"),
 )
 
+_USUAL = {name: role.usual.replace("_", "").split() for name, role in ROLES.items()}
 _TIME_UNIT = re.compile(r"_(h|hrs?|hours|mins?|minutes|s|secs?|seconds|days|utc|local)$")
 _TIME_WORD = re.compile(
     r"(date|timestamp|time|datum|uhrzeit|zeitpunkt|zeit|heure)|(?<![^_])(dt|tm|dttm|dtm|ts)(?![^_])"
@@ -128,8 +129,7 @@ _FILLER = re.compile(r"(?<![^_])(at|on|of|day|hour)(?![^_])")
 def usual_rank(column: str, role: str) -> int | None:
     """Where a column's key stands among the role's usual headers."""
     key = name_key(_TIME_UNIT.sub("", column) if role in TIME_ROLES else column)
-    usual = [name.replace("_", "") for name in ROLES[role].names]
-    return usual.index(key) if key in usual else None
+    return _USUAL[role].index(key) if key in _USUAL[role] else None
 
 
 def names_a_time(column: str) -> bool:
