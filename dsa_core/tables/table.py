@@ -19,6 +19,8 @@ from dsa_core.tables.problems import Question
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"]
 _NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2}[,.]\d{3}"
+# Unlike a comma or a point, a space or an apostrophe between digits has one reading.
+_GROUPED = r"[<>+-]? ?[1-9]\d{0,2}(?:[ '’]\d{3})+(?:\D|$)"
 _READING = (
     r"^(?:[(\[]?(?:hh?|ll?|high|low|crit)[)\]]?\s+)?(?:[<>]=?|[≤≥*!↑↓])?\s*"
     r"(?P<value>[+-]?[.,]?[0-9][0-9.,]*(?:e[+-]?[0-9]+)?)"
@@ -158,6 +160,8 @@ class Table:
     def _typed(self, column: str) -> pd.Series:
         """Cells in plain characters, with NaN for the usual ways to write "missing"."""
         text = self.text(column, required=False).str.normalize("NFKC").str.replace("−", "-")
+        if (grouped := text.str.match(_GROUPED)).any():
+            text = text.mask(grouped, text.str.replace(r"[ '’](\d{3})", r"\1", regex=True))
         return text.mask(text.str.lower().isin(_MISSING))
 
     def _with_points(self, column: str, text: pd.Series) -> pd.Series:

@@ -10,7 +10,12 @@ from dsa_core.ui.models import charts
 from dsa_core.ui.shell import plain, showing_errors
 from dsa_core.ui.your_data.controls import delete_button, free_name, name_box, pick, picked
 
-_AFRESH = {"A new network": "network", "New LightGBM trees": "trees"}
+# By choice: the predictor to train. With none, the pretrained network is adapted if it fits.
+_AFRESH = {
+    "The pretrained network (recommended)": None,
+    "A new network": "network",
+    "New LightGBM trees": "trees",
+}
 
 
 def show_training() -> None:
