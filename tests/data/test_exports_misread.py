@@ -258,6 +258,14 @@ def test_deaths(read):
     assert events(twice) == [["a", 7, 8]]
 
 
+def test_a_hospitals_own_word_for_death_is_shown_and_can_be_given(read):
+    files = {"a": long(), "b": f"stay,intime,outtime,Disposition | s,{at(0)},{at(24)},Fallecido"}
+    notes = read("decompensation", **files).description.report.notes
+    assert "Dispositions taken for death: none. Others: Fallecido." in notes
+    said = {"names": {"Disposition: Fallecido": "dead"}}
+    assert events(read("decompensation", **files, said=said)) == [["s", 24, 25]]
+
+
 def test_a_column_that_may_tell_of_deaths_elsewhere_is_asked_about(read):
     files = {"a": long(), "b": f"stay,intime,outtime,Died | s,{at(0)},{at(24)},1"}
     with pytest.raises(InputError, match="does Died say how the ICU stay itself ended"):

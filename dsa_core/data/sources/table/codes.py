@@ -8,6 +8,7 @@ from dsa_core.tables import column_key
 MALE, FEMALE, VALID, WITHDRAWN = "male", "female", "valid", "withdrawn"
 SEX_CHOICES: tuple[str, ...] = MALE, FEMALE, IGNORE
 STATUS_CHOICES: tuple[str, ...] = VALID, WITHDRAWN
+DEAD, ALIVE = ENDING_CHOICES = "dead", "alive"
 
 SEXES = {
     **dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculin", "masculino"), MALE),
@@ -32,6 +33,7 @@ ICU = re.compile(
 )
 _DEAD = re.compile(
     r"^(1|y|yes|t|true)$|(?<!not_)(dead|died|death|deceased|expired|verstorben|exitus|décédé)|^tod"
+    r"|morgue|mortuary"
 )
 # The single letters are those of HL7's table 0085.
 _WITHDRAWN = re.compile(
@@ -61,5 +63,5 @@ def status_of(cell: str, column: str = "status") -> str | None:
     return VALID if _VALID.search(key) else None
 
 
-def is_death(disposition: str) -> bool:
-    return bool(_DEAD.search(column_key(disposition)))
+def ending_of(disposition: str) -> str:
+    return DEAD if _DEAD.search(column_key(disposition)) else ALIVE

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dsa_core.data.records import Labels
-from dsa_core.data.sources.table.codes import is_death
+from dsa_core.data.sources.table.codes import ALIVE, DEAD, ending_of
 from dsa_core.data.sources.table.sheets import DIED, Sheet
 from dsa_core.data.sources.table.stays import Stays
 from dsa_core.tables import column_key
@@ -59,6 +59,16 @@ def read_deaths(stays: Stays, clock: Clock) -> tuple[Labels, int] | None:
     later = stays.patients[(onset > _limit(stays))]
     after = len(set(later) - set(stays.patients[inside]))
     return Labels(every[inside], onset[inside], np.full(inside.sum(), np.nan)), after
+
+
+def endings_in_words(stays: Stays) -> list[str]:
+    """A note, since a hospital may have a word of its own for death."""
+    endings = _endings(stays)
+    dead, alive = (
+        ", ".join([text for text in endings if endings[text] == ending][:20]) or "none"
+        for ending in (DEAD, ALIVE)
+    )
+    return [f"Dispositions taken for death: {dead}. Others: {alive}."] if endings else []
 
 
 def ask_about_deaths(listings: Sequence[Sheet]) -> None:
@@ -123,10 +133,18 @@ def _limit(stays: Stays) -> Floats:
 
 def _died(stays: Stays) -> Flags:
     """By stay: whether its disposition is death."""
-    said = stays.fact("disposition").fillna("")
-    return (
-        said.isin([text for text in said.unique() if is_death(text)]).to_numpy() & stays.last_place
-    )
+    dead = [text for text, ending in _endings(stays).items() if ending == DEAD]
+    return stays.fact("disposition").isin(dead).to_numpy() & stays.last_place
+
+
+def _endings(stays: Stays) -> dict[str, str]:
+    """By disposition: whether the patient left `DEAD` or `ALIVE`."""
+    return {
+        text: sheet.names.given(sheet.code(column, text)) or ending_of(text)
+        for sheet in stays.sheets
+        if (column := sheet.roles.get("disposition"))
+        for text in sorted(stays.column(sheet, column).dropna().unique())
+    }
 
 
 def _at_discharge(stays: Stays, stay: Ints, hours: Floats) -> Floats:

@@ -1,13 +1,20 @@
 """Spell out how each table is read: as a `Layout` to show, and as a `Mapping` to keep."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from dsa_core.data.layout import Entry, Layout
 from dsa_core.data.mapping import DETAIL, IGNORE, Mapping
 from dsa_core.data.sources.table.cells import Stream
-from dsa_core.data.sources.table.codes import SEX_CHOICES, SEXES, STATUS_CHOICES, status_of
+from dsa_core.data.sources.table.codes import (
+    ENDING_CHOICES,
+    SEX_CHOICES,
+    SEXES,
+    STATUS_CHOICES,
+    ending_of,
+    status_of,
+)
 from dsa_core.data.sources.table.details import detail_columns
 from dsa_core.data.sources.table.names import entry_of
 from dsa_core.data.sources.table.rows import Rows, feeds_of, head_meanings, static_meanings
@@ -18,7 +25,12 @@ from dsa_core.support.errors import InputError
 from dsa_core.tables import Table
 
 _EXAMPLES, _MOST_CHOICES, _FIRST_ROWS = 4, 200, 200_000
-_CODES = {"male": SEX_CHOICES, "status": STATUS_CHOICES}
+# By meaning of a column: what its codes may mean, and what a cell of a column usually does.
+_CODES: dict[str, tuple[tuple[str, ...], Callable[[str, str], str | None]]] = {
+    "male": (SEX_CHOICES, lambda cell, _: SEXES.get(cell.lower())),
+    "status": (STATUS_CHOICES, status_of),
+    "disposition": (ENDING_CHOICES, lambda cell, _: ending_of(cell)),
+}
 
 
 def matches_of(sheets: Sequence[Sheet], measured: Sequence[Rows], mapping: Mapping) -> Mapping:
@@ -91,9 +103,8 @@ def _layout(sheet: Sheet, measured: Sequence[Rows], shared: set[str]) -> Layout:
         columns.append(Entry(name, ", ".join(cells[column][:_EXAMPLES]), meaning, unit, key, name))
         if meaning in _CODES:
             for cell in cells[column][:20]:
-                usual = SEXES.get(cell.lower()) if meaning == "male" else status_of(cell, column)
-                code, may = sheet.code(column, cell), _CODES[meaning]
-                if said := names.given(code) or usual:
+                code, (may, usual) = sheet.code(column, cell), _CODES[meaning]
+                if said := names.given(code) or usual(cell, column):
                     codes.append(Entry(code, cell, said, "", code, code, may))
     choices = {table.headers[c]: each for c, each in cells.items() if len(each) <= _MOST_CHOICES}
     entries = list(_label_entries(sheet, table, labels, measured)) if sheet.long else []

@@ -11,7 +11,13 @@ from dsa_core.data.mapping import IGNORE, Mapping
 from dsa_core.data.records import Delays, Records, long_table
 from dsa_core.data.sources.table.cells import Chunk
 from dsa_core.data.sources.table.details import stays_table
-from dsa_core.data.sources.table.events import DEATH, ask_about_deaths, read_deaths, read_events
+from dsa_core.data.sources.table.events import (
+    DEATH,
+    ask_about_deaths,
+    endings_in_words,
+    read_deaths,
+    read_events,
+)
 from dsa_core.data.sources.table.names import entry_of
 from dsa_core.data.sources.table.rows import Rows, static_cells
 from dsa_core.data.sources.table.sheets import Sheet, clock_of
@@ -99,6 +105,7 @@ class Export:
             with problems.noting():
                 if deaths := read_deaths(stays, self._clock):
                     labels[DEATH], after = deaths
+                    notes += endings_in_words(stays) if task.source_label == DEATH else []
                     notes += (
                         [f"Deaths after the ICU, which are no events: {after:,}."] if after else []
                     )

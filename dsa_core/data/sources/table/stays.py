@@ -13,6 +13,7 @@ from dsa_core.data.sources.table.rows import Visits
 from dsa_core.data.sources.table.sheets import Sheet, require_rows
 from dsa_core.data.transfers import icu_stays
 from dsa_core.support.errors import InputError
+from dsa_core.tables import column_key
 from dsa_core.tables.ids import id_column, match_ids, without_zeros
 from dsa_core.tables.problems import Question
 from dsa_core.tables.times import Clock, Times
@@ -153,7 +154,7 @@ class Stays:
             start, stamped = sheet.times(self._clock, sheet.require("admission", "start"))
             ending = sheet.role("discharge", "end")
             wards = sheet.table.text(sheet.roles[sheet.require("ward")], required=False)
-            names = [ward for ward in wards.unique() if ICU.search(ward.lower())]
+            names = [ward for ward in wards.unique() if ICU.search(column_key(ward))]
             columns = {
                 "encounter": id_column(sheet.table, sheet.roles[self._key]).replace("", np.nan),
                 "start": start,
