@@ -95,9 +95,9 @@ def _accumulate(hazard: Floats, risk: Floats, total: Floats, start: int, stop: i
     """F(k) = F(k−1) + S(k−1)·λ(k), which keeps the precision of tiny hazards. 1 − S does not."""
     for first in range(start, stop, len(total)):
         block = hazard[first : min(first + len(total), stop)]
-        total[:] = 0.0
         for k in range(len(risk)):
             row = risk[k, first:]
             for t in range(len(block)):
-                total[t] += (1.0 - total[t]) * block[t, k]
+                before = total[t] if k else 0.0
+                total[t] = before + (1.0 - before) * block[t, k]
                 row[t] = total[t]

@@ -160,10 +160,15 @@ def _ordered(value: float) -> int:
     return int(bits ^ ((bits >> 63) & np.int64(2**63 - 1)))
 
 
-@kernel
 def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
     """How the counts change as each threshold is passed, without silencing."""
     change = np.zeros((4, thresholds + 1), np.int64)
+    _sweep(rank, warning, episodes, thresholds, change)
+    return change[:, :thresholds]
+
+
+@kernel
+def _sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int, change: Ints) -> None:
     for episode in range(len(episodes) - 1):
         best = thresholds
         for t in range(episodes[episode], episodes[episode + 1]):
@@ -178,7 +183,6 @@ def sweep(rank: Small, warning: Small, episodes: Ints, thresholds: int) -> Ints:
                     change[LEAD, best] -= warning[t]
                     best = rank[t]
         change[CAUGHT, best] += 1
-    return change[:, :thresholds]
 
 
 @kernel
