@@ -13,6 +13,7 @@ from tests.browser.replay import PolicyPage, Replay
 # What shows that each page is drawn.
 PAGES = {
     "Ward": ".tile:not(.empty)",
+    "Validation": ".validation svg",
     "Alarm policy": '[data-is="tradeOffPlot"] > canvas',
     "Models": ".live.chart .point",
     "Your data": '[data-testid="stFileUploader"]',

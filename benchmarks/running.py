@@ -1,6 +1,7 @@
-"""Running `circulatory`: `python -m benchmarks.running RELEASED_CHECKOUT PHYSIONET_2019_ARCHIVE`.
+"""Running `circulatory`: `python -m benchmarks.running RELEASED_CHECKOUT ARCHIVE [STEPS]`.
 
-The cohort is the archive's first 310,000 steps. The forecast cache is off, but for the last part.
+The cohort is the first 310,000 steps of an ARCHIVE of PhysioNet 2019. The forecast cache is off
+unless it is what is measured.
 """
 
 import json
@@ -14,7 +15,8 @@ MODEL, COHORT = "circulatory", "first-steps"
 UNCACHED = {"DSA_CACHE_MB": "0"}
 IMPORT = """import sys, numpy, dsa_core
 cohort = dsa_core.import_cohort("physionet2019", [sys.argv[1]], "circulatory")
-cohort.select(numpy.flatnonzero(cohort.timeline.lengths.cumsum() <= 310_000)).save(sys.argv[2])"""
+first = cohort.timeline.lengths.cumsum() <= int(sys.argv[2])
+cohort.select(numpy.flatnonzero(first)).save(sys.argv[3])"""
 ON_A_CORE = """import sys, time, numpy, dsa_core
 model, cohort = dsa_core.Model.load(sys.argv[1]), dsa_core.Cohort.load(sys.argv[2])
 model.forecast(cohort.select(numpy.arange(10)), "cpu")
@@ -64,10 +66,10 @@ def in_turn(board, current):
     board.add(f"Runs of each stay, for {', '.join(IN_TURN)}", runs, "", at_most=1)
 
 
-def main(released, archive):
+def main(released, archive, steps=310_000):
     board = Scoreboard()
     with released_and_current(released) as (released, current):
-        released.python(IMPORT, Path(archive).resolve(), current.home / "cohorts" / COHORT)
+        released.python(IMPORT, Path(archive).resolve(), steps, current.home / "cohorts" / COHORT)
         on_a_core(board, released, current)
         in_turn(board, current)
         at_once(board, released, current)

@@ -66,8 +66,8 @@ def test_any_selection_in_any_order_runs_only_the_new_stays(model, cohort, ran, 
 
 @pytest.mark.slow
 def test_tuning_and_evaluating_run_each_stay_once(dsa, ran):
-    both = TASK, f"simulated-{TASK}"
-    dsa("tune", *both, "--max-alarms-per-day", 1)
+    both = "circulatory", "mimic-iv-demo"
+    dsa("tune", *both, "--max-alarms-per-day", 1, "--silence", 0)
     dsa("evaluate", *both, "--split", "all")
     assert sorted(ran) == sorted(Cohort.load(both[1]).stays["stay_id"])
 
