@@ -118,10 +118,10 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Store a copy of a model whose risks fit this cohort. A vendor's score becomes a risk."""
+    from dsa_core.reporting.cards import recalibration_table
     from dsa_core.reporting.metrics import policy_in_words
     from dsa_core.support.stores import MODELS
     from dsa_core.validation import recalibration
-    from dsa_core.validation.sections import recalibration_table
     from dsa_core.workbench.tables import INTERVALS
 
     folder = MODELS.destination(out, overwrite)

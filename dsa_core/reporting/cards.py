@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dsa_core.models.card import Card, Data
+from dsa_core.models.card import Card, Data, Recalibration
 from dsa_core.models.predictor import PREDICTORS
-from dsa_core.reporting.metrics import label_of, with_interval
+from dsa_core.reporting.metrics import CALIBRATION, interval_table, label_of, with_interval
+from dsa_core.reporting.text_table import TextTable
+from dsa_core.support.numerals import counted
 
 
 def method_in_words(card: Card) -> str:
@@ -45,3 +47,20 @@ def interval_in_words(name: str, values: Mapping[str, Any]) -> str:
     """A metric's interval, or nothing if the report has none for it."""
     known = values.get("intervals", {}).get(name)
     return f"95% interval {with_interval(name, values)[1]}" if known else ""
+
+
+def recalibration_table(fitted: Recalibration) -> TextTable:
+    """Its calibration before and after."""
+    rows = [("Before", fitted.before), ("After, cross-fitted", fitted.after)]
+    level = f"{fitted.intercept:.4g}".replace("-", "−")
+    sign = "−" if fitted.slope < 0 else "+"
+    note = (
+        f"Fitted on {counted(fitted.stays, 'stay')} of {fitted.cohort}, with "
+        f"{counted(fitted.events, 'event')}: logit = {level} {sign} "
+        f"{abs(fitted.slope):.4g} × the old logit, or a vendor's score. Each fifth of the patients "
+        "was judged under the fit on the others."
+    )
+    if fitted.slope == 1:
+        note += " With so few events only the level was corrected, and not the slope."
+    table = interval_table([(label, values) for label, values in rows if values], CALIBRATION)
+    return table._replace(title=f"Recalibration of {fitted.model}", notes=[note])

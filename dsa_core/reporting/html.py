@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from dsa_core.reporting.cards import method_in_words
 from dsa_core.reporting.chart import Axis
 from dsa_core.support.writing import writing
 
@@ -16,7 +17,7 @@ def render(template: str, **values: object) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["along"] = _along
+    environment.filters |= {"along": _along, "method": method_in_words}
     return environment.get_template(template).render(values).lstrip()
 
 

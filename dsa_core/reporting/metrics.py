@@ -1,11 +1,12 @@
 """Metrics in a clinician's words, the same in the terminal and on the page."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dsa_core.alarms.counts import Unit
 from dsa_core.alarms.limits import BOUNDED
 from dsa_core.alarms.policy import Policy
+from dsa_core.reporting.text_table import TextTable
 from dsa_core.support.numerals import DASH, counted, percent
 
 
@@ -35,6 +36,7 @@ def amount(value: float) -> str:
     return f"{value:,.{2 if abs(value) < 1 else 1 if abs(value) < 100 else 0}f}"
 
 
+CALIBRATION = ("predicted_over_observed", "calibration_slope", "brier")
 _EITHER = {"yes = 1": ("no", "yes"), "male = 1": ("female", "male")}
 _LIMITS = {
     "max_alarms_per_shift": "{} alarms per shift",
@@ -213,6 +215,17 @@ def with_interval(name: str, values: Mapping[str, Any], signed: bool = False) ->
         return DASH, _ENTRIES[name].undefined
     ends = [text(end).split(" ")[0].rstrip("%") for end in values["intervals"][name] or ()]
     return text(values[name]), " to ".join(ends) or "too few for an interval"
+
+
+def interval_table(
+    rows: Sequence[tuple[str, Mapping[str, Any]]], names: Sequence[str]
+) -> TextTable:
+    """A column for each of those metrics that some row has."""
+    names = [name for name in names if any(values[name] is not None for _, values in rows)]
+    cells = [
+        [(label, ""), *(with_interval(name, values) for name in names)] for label, values in rows
+    ]
+    return TextTable(["", *map(label_of, names)], cells)
 
 
 def limits_in_words(limits: Mapping[str, float]) -> str:

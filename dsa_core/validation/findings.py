@@ -26,6 +26,12 @@ _SHORTFALLS = {
     "event_recall": (0.05, "catches {} against {} in all"),
     "auroc": (0.05, "AUROC {} against {} in all"),
 }
+_RIVALS = {
+    BEDSIDE: "the rule",
+    "own_rule": "your rule",
+    "news2": "NEWS2",
+    "time_in_icu": "time in the ICU alone",
+}
 _MOST_NAMED = 4
 
 
@@ -113,13 +119,13 @@ def _risks(review: Review, figures: Values) -> tuple[Standing, str, str]:
 
 def _against(figures: Values, rival: Values) -> tuple[Standing, str, str]:
     theirs, ahead = rival["figures"], rival["figures"]["difference"]
-    name = {BEDSIDE: "the rule", "news2": "NEWS2"}.get(rival["name"], "time in the ICU alone")
+    name = _RIVALS[rival["name"]]
     evidence = (
         f"With as many alarms it catches {figures['event_recall']:.0%} of events, and {name} "
         f"{theirs['event_recall']:.0%}: {ranged('event_recall', ahead, True)}. Over all thresholds "
         f"its AuPRC differs by {ranged('event_auprc', ahead, True)}."
     )
-    if rival["name"] != BEDSIDE:
+    if rival["name"] not in (BEDSIDE, "own_rule"):
         return "unsure", "There is none for this event or data.", evidence
     recall, area = (
         np.sign(ahead[each]) if _excludes(ahead, each, 0) else 0

@@ -22,9 +22,11 @@ from dsa_core.workbench.folds import FOLDS, folds_of
 from dsa_core.workbench.review import Review
 
 # With fewer, a risk's slope is too uncertain to correct, and only its level is.
-EVENTS_FOR_A_SLOPE = 100
+_EVENTS_FOR_A_SLOPE = 100
 # Hazards are fitted on evenly spaced steps that have about this many in all.
 _MOST_CELLS = 2_000_000
+# What a model did on its first test stays was under other risks and another policy.
+_OUTDATED = ("test", "base_test", "calibration")
 
 
 def calibrate(review: Review, name: str = "", progress: Progress = silent) -> Model:
@@ -81,10 +83,8 @@ def calibrate(review: Review, name: str = "", progress: Progress = silent) -> Mo
     new = model.with_card(
         recalibration=record,
         output=output,
-        # What it did on its first test stays was under other risks and another policy.
-        data=tuple(
-            d.model_copy(update={"test": None, "calibration": None}) for d in model.card.data
-        ),
+        cross_validated=None,
+        data=tuple(d.model_copy(update=dict.fromkeys(_OUTDATED)) for d in model.card.data),
         utility_threshold=best_threshold(anew) if model.card.task.utility else None,
         membership_key="",
     )
@@ -121,7 +121,7 @@ class _Cells:
     def fit(self, steps: Flags) -> Recalibration:
         kept = steps[self.steps]
         x, outcome = self.x[kept], self.outcome[kept]
-        if self.windows.events >= EVENTS_FOR_A_SLOPE or not self.is_risk:
+        if self.windows.events >= _EVENTS_FOR_A_SLOPE or not self.is_risk:
             mean, spread = x.mean(), x.std() or 1
             start = np.array([mean, spread] if self.is_risk else [logit_of(outcome.mean()), 0])
             found = regression(np.array([np.ones_like(x), (x - mean) / spread]), outcome, start)

@@ -50,7 +50,8 @@ class Validation:
     @cached_property
     def findings(self) -> list[Finding]:
         """Whether it ranks well, has right risks and beats the bedside rule, and whom it fails."""
-        rival = at_equal_workload(self.review, self.policy, [simplest(self.review)], self.unit)[1]
+        simple = simplest(self.review, self.against)
+        rival = at_equal_workload(self.review, self.policy, [simple], self.unit)[1]
         return findings(self.review, self.figures, rival, self.groups, self.recurrences["first"])
 
     @cached_property

@@ -4,9 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from dsa_core.models.card import Recalibration
+from dsa_core.reporting.cards import recalibration_table
 from dsa_core.reporting.chart import Chart
-from dsa_core.reporting.metrics import amount, label_of, unit_in_words, with_interval
+from dsa_core.reporting.metrics import (
+    CALIBRATION,
+    amount,
+    interval_table,
+    unit_in_words,
+)
 from dsa_core.reporting.text_table import Cell, TextTable
 from dsa_core.support.numerals import DASH, counted, percent
 from dsa_core.validation import charts
@@ -18,7 +23,6 @@ from dsa_core.workbench.shift import shifts_in_words
 Values = Mapping[str, Any]
 
 _RANKING = ("auroc", "step_auprc", "event_auprc")
-_CALIBRATION = ("predicted_over_observed", "calibration_slope", "brier")
 _POLICY = ("event_recall", "alarm_precision", "alarms_per_day")
 _PART = (*_POLICY, "auroc", "predicted_over_observed")
 _SHOWN_RISKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
@@ -47,7 +51,7 @@ def accuracy(validation: Validation) -> Section:
         title="First events apart from recurrences",
         notes=["From a stay's first onset on, its time and alarms count under recurrences.", _MARK],
     )
-    areas = _table([("", validation.figures)], _RANKING)
+    areas = interval_table([("", validation.figures)], _RANKING)
     return Section("Ranking", text, [_without_labels(areas), apart], charts.ranking(validation))
 
 
@@ -63,25 +67,10 @@ def calibration(validation: Validation) -> Section:
             f"Its mean risk is {figures['predicted']:.2%}, and an event followed {rate:.2%} of the "
             f"steps. Always predicting that rate gives a Brier score of {rate * (1 - rate):.4f}."
         )
-        found.append(_without_labels(_table([("", figures)], _CALIBRATION)))
+        found.append(_without_labels(interval_table([("", figures)], CALIBRATION)))
     if card.recalibration and card.recalibration.after:
         found.append(recalibration_table(card.recalibration))
     return Section("Calibration", text, found, charts.calibration(validation))
-
-
-def recalibration_table(fitted: Recalibration) -> TextTable:
-    rows = [("Before", fitted.before), ("After, cross-fitted", fitted.after)]
-    sign = "−" if fitted.slope < 0 else "+"
-    note = (
-        f"Fitted on {counted(fitted.stays, 'stay')} of {fitted.cohort}, with "
-        f"{counted(fitted.events, 'event')}: logit = {fitted.intercept:.4g} {sign} "
-        f"{abs(fitted.slope):.4g} × the old logit, or a vendor's score. Each fifth of the patients "
-        "was judged under the fit on the others."
-    )
-    if fitted.slope == 1:
-        note += " With so few events only the level was corrected, and not the slope."
-    table = _table([(label, values) for label, values in rows if values], _CALIBRATION)
-    return table._replace(title=f"Recalibration of {fitted.model}", notes=[note])
 
 
 def decision(validation: Validation) -> Section:
@@ -131,7 +120,7 @@ def horizons(validation: Validation) -> Section:
     if validation.review.forecast.single_score:
         text = "It gives one value a step. At a shorter horizon, only its ranking can be judged."
     rows = [(f"{row['hours']:.3g} h", row) for row in validation.by_horizon]
-    table = _table(rows, (*_RANKING, *_CALIBRATION))
+    table = interval_table(rows, (*_RANKING, *CALIBRATION))
     return Section("By horizon", text, [table], charts.by_horizon(validation))
 
 
@@ -185,21 +174,12 @@ SECTIONS: dict[str, Callable[[Validation], Section]] = {
 }
 
 
-def _table(rows: Sequence[tuple[str, Values]], names: Sequence[str]) -> TextTable:
-    """A column for each of those metrics that some row has."""
-    names = [name for name in names if any(values[name] is not None for _, values in rows)]
-    cells = [
-        [(label, ""), *(with_interval(name, values) for name in names)] for label, values in rows
-    ]
-    return TextTable(["", *map(label_of, names)], cells)
-
-
 def _without_labels(table: TextTable) -> TextTable:
     return TextTable(table.header[1:], [row[1:] for row in table.rows])
 
 
 def _parts_table(rows: Sequence[tuple[str, Values | None]], names: Sequence[str]) -> TextTable:
-    table = _table([(label, values) for label, values in rows if values], names)
+    table = interval_table([(label, values) for label, values in rows if values], names)
     shown, lines = iter(table.rows), []
     for label, values in rows:
         if not values:

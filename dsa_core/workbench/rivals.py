@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,9 +69,16 @@ def bedside(review: Review) -> Rival:
     return _kept(review, _bedside, _bedside)
 
 
-def simplest(review: Review) -> Rival:
-    """The first that applies of the bedside rule, NEWS2 and the time in the ICU."""
-    found = (_kept(review, make, make) for make in (_bedside, _news2, _elapsed))
+def simplest(review: Review, against: Against) -> Rival:
+    """The first that applies of the bedside rule, the user's rule, NEWS2 and the time alone."""
+    own = {text: partial(_own_rule, text=text) for text in against.rules}
+    makers: dict[Any, Callable[[Review], Rival]] = {
+        _bedside: _bedside,
+        **own,
+        _news2: _news2,
+        _elapsed: _elapsed,
+    }
+    found = (_kept(review, key, make) for key, make in makers.items())
     return next(rival for rival in found if rival.forecast)
 
 

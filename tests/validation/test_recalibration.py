@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
+from streamlit.testing.v1 import AppTest
 
 import dsa_core
 from dsa_core import InputError, Model, Review, calibrate, validate
@@ -67,6 +68,12 @@ def vendor(review, tmp_path):
     return imported
 
 
+def show_card(card):
+    from dsa_core.ui.models.cards import _show_card
+
+    _show_card(card)
+
+
 def test_a_vendors_score_becomes_a_risk_as_in_scikit_learn(vendor, tmp_path):
     review = Review.open("score", vendor("Acme"))
     before, windows = validate(review), review.forecast.windows
@@ -83,6 +90,11 @@ def test_a_vendors_score_becomes_a_risk_as_in_scikit_learn(vendor, tmp_path):
     assert after.forecast.risk[0, windows.scored] == pytest.approx(expected, rel=1e-5)
     assert validate(after).figures["auroc"] == pytest.approx(before.figures["auroc"])
     assert "recalibrated on" in dsa_core.dossier(validate(after))
+    own = validate(after, against=dsa_core.Against(rules=["score > 40"]))
+    assert "your rule" in own.findings[2].evidence
+    page = AppTest.from_function(show_card, args=[model.card]).run(timeout=60)
+    assert not page.exception
+    assert "After, cross-fitted" in page.dataframe[0].value.to_string()
 
     fold = review.cohort.timeline.by_step(folds_of(review))[windows.scored]
     crossed = sum(

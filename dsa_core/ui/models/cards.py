@@ -10,7 +10,12 @@ from pandas.io.formats.style import Styler
 from dsa_core.alarms.policy import Policy
 from dsa_core.models.card import Card, Data
 from dsa_core.models.predictor import PREDICTORS
-from dsa_core.reporting.cards import comparisons_in_words, interval_in_words, method_in_words
+from dsa_core.reporting.cards import (
+    comparisons_in_words,
+    interval_in_words,
+    method_in_words,
+    recalibration_table,
+)
 from dsa_core.reporting.metrics import described, label_of, policy_in_words, shown
 from dsa_core.support.numerals import DASH
 from dsa_core.support.stores import MODELS
@@ -65,16 +70,12 @@ def _show_card(card: Card) -> None:
             f"{task.definition} {method_in_words(card)}"
         )
     )
-    sources = [data.source for data in card.data]
-    chosen = 0
-    if len(sources) > 1:
-        chosen = st.radio(
-            "Test stays of",
-            range(len(sources)),
-            format_func=lambda n: plain(sources[n]),
-            horizontal=True,
-        )
-    _show_test(card, card.data[chosen])
+    if card.recalibration:
+        table = recalibration_table(card.recalibration)
+        st.dataframe(pd.DataFrame(table.lines(", "), columns=table.header), hide_index=True)
+        st.caption(plain(" ".join([f"{table.title}.", *table.notes])))
+    elif card.data:
+        _show_test(card, card.data[_chosen_source(card)])
     details = st.expander("Data, inputs, and the commands that rebuild it", on_change="rerun")
     if not details.open:
         return
@@ -97,6 +98,15 @@ def _show_card(card: Card) -> None:
             )
         )
         st.code(card.commands, language=None, wrap_lines=True)
+
+
+def _chosen_source(card: Card) -> int:
+    sources = [plain(data.source) for data in card.data]
+    if len(sources) == 1:
+        return 0
+    return st.radio(
+        "Test stays of", range(len(sources)), format_func=sources.__getitem__, horizontal=True
+    )
 
 
 def _show_test(card: Card, data: Data) -> None:

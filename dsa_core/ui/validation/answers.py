@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from dsa_core.reporting.cards import recalibration_table
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress
 from dsa_core.support.stores import MODELS
@@ -16,7 +17,7 @@ from dsa_core.ui.workbench.files import file_name
 from dsa_core.validation.dossier import dossier
 from dsa_core.validation.recalibration import calibrate
 from dsa_core.validation.results import Validation, validate
-from dsa_core.validation.sections import SECTIONS, recalibration_table
+from dsa_core.validation.sections import SECTIONS
 from dsa_core.workbench.columns import heading
 from dsa_core.workbench.review import Review
 
