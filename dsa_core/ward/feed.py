@@ -22,6 +22,8 @@ _KEPT_HOURS = 24
 class SimulatedFeed:
     """Vital signs come hourly, lab results up to 2.5 h late, and some patients' data stops.
 
+    The extract of hour 0 has all that went before.
+
     Args:
         folder: Where it drops its files.
         beds: How many the unit has.
@@ -66,17 +68,18 @@ class SimulatedFeed:
             parts.append(pd.DataFrame(rows | {"hour": np.ceil(time + delay - 1e-6).clip(0)}))
         self._values = pd.concat(parts).sort_values(["hour", "time"]).set_index("hour")
 
-    def drop(self, hour: int) -> str:
-        """Write what became known in one hour, and return its end. Hour 0 has all before."""
+    def drop(self, hour: int, hours: int = 1) -> str:
+        """Write what became known in the `hours` up to one, and return that hour's time."""
         stays = self._stays
         stays = stays[(stays["admission"] <= hour) & (stays["discharge"] > hour - _KEPT_HOURS)]
         left = stays["discharge"].where(stays["discharge"] <= hour)
-        values = self._values.loc[hour:hour]
+        values = self._values.loc[hour - hours + 1 : hour]
         self.folder.mkdir(parents=True, exist_ok=True)
         stays = stays.assign(admission=_dated(stays["admission"]), discharge=_dated(left))
         stays.to_csv(self.folder / "stays.csv", index=False)
         values.assign(time=_dated(values["time"])).to_csv(self._file(hour), index=False)
-        self._file(hour - _KEPT_HOURS).unlink(missing_ok=True)
+        for old in range(hour - hours + 1, hour + 1):
+            self._file(old - _KEPT_HOURS).unlink(missing_ok=True)
         return str(START + pd.Timedelta(hours=hour))
 
     def _file(self, hour: int) -> Path:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,6 +18,7 @@ _DRAFT = re.compile(r"^[.~]|\.(tmp|temp|part|partial|filepart|crdownload)$", re.
 _TEXT = ".csv", ".tsv", ".psv"
 # The name of the extract that the files without a date make up.
 _WHOLE = "the folder"
+_MOST_WAITS = 6
 
 
 class Item(NamedTuple):
@@ -50,6 +52,17 @@ class Item(NamedTuple):
 def format_of(folder: Path) -> str:
     """CLIF is known by its files' names. Any other standard format must be named."""
     return "clif" if any("clif_adt" in path.name.lower() for path in _files(folder)) else TABLES
+
+
+def rested_items(folder: Path, source_format: str, seconds: float) -> dict[str, Item]:
+    """As `items_in`, once nothing has changed for that long. A busy folder is taken as it is."""
+    for _ in range(_MOST_WAITS):
+        items = items_in(folder, source_format)
+        quiet = time.time() - max((item.changed for item in items.values()), default=0)
+        if not 0 <= quiet < seconds:
+            return items
+        time.sleep(seconds - quiet)
+    return items_in(folder, source_format)
 
 
 def items_in(folder: Path, source_format: str) -> dict[str, Item]:
@@ -86,10 +99,14 @@ def stamp_of(name: str) -> str:
     return re.sub(r"\D", "", name)
 
 
-def _files(folder: Path) -> Iterator[Path]:
+def require_folder(folder: Path) -> None:
     if not folder.is_dir():
         cause = "is no folder" if folder.exists() else "does not exist"
         raise InputError(f"{folder} {cause}. Give the folder into which the extracts are dropped.")
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    require_folder(folder)
     for path in sorted(folder.rglob("*")):
         if not any(map(_DRAFT.search, path.parts[len(folder.parts) :])) and path.is_file():
             yield path

@@ -76,11 +76,11 @@ class Intake:
         self.files = {name: file for name, file in self._before.items() if name in present}
 
     def take(self, items: Sequence[Item], retry: bool) -> bool:
-        """Read new items, and with `retry` those that failed. True if any was new and readable."""
+        """Read new items, and with `retry` those that failed. True if any of them was read."""
         for item in items:
             self.files.pop(item.name, None)
             self.files[item.name] = File(item.name, item.size, item.changed, arrived=self.arrived)
-        again = [f.name for f in self.files.values() if f.problem] if retry else []
+        again = [f.name for f in self.files.values() if f.problem and retry]
         new = [item.name for item in items]
         for name in [*again, *new]:
             with self._noting(name):
@@ -106,7 +106,8 @@ class Intake:
         gone = [(name,) for name in self._before if name not in self.files]
         self.log.db.executemany("DELETE FROM files WHERE name = ?", gone)
         self.log.put("files", [f for f in self.files.values() if f != self._before.get(f.name)])
-        return any(not self.files[name].problem for name in values)
+        failed = [name for name in again if self._before[name].problem]
+        return any(not self.files[name].problem for name in [*values, *failed])
 
     @contextmanager
     def _noting(self, name: str) -> Iterator[None]:

@@ -22,7 +22,7 @@ from dsa_core.timeline import Ints
 from dsa_core.ward.alarming import require_usable
 from dsa_core.ward.board import stale_after
 from dsa_core.ward.clock import is_date
-from dsa_core.ward.folder import Item, format_of, items_in
+from dsa_core.ward.folder import Item, format_of, require_folder, rested_items
 from dsa_core.ward.intake import Intake, files_of, is_new
 from dsa_core.ward.log import Log, State
 from dsa_core.ward.logged import logged_ward, problems_of, why_stale
@@ -81,7 +81,8 @@ class Watcher:
             raise InputError(f"The model {self.model.name} cannot read a hospital's extracts.")
         if self.folder.resolve() in self.log.resolve().parents:
             raise InputError("The log cannot lie in the folder of extracts. Choose another place.")
-        items_in(self.folder, SOURCES.named(source_format).name if source_format else "table")
+        SOURCES.named(source_format or format_of(self.folder))
+        require_folder(self.folder)
         self.policy.priority(task.step_hours, task.horizon)
         if self.policy.gamma is not None and card.output != "hazards":
             raise InputError("A priority needs a hazard for each horizon. Leave out gamma.")
@@ -122,15 +123,11 @@ class Watcher:
         Args:
             at: Take this for the time, in place of the machine's, and log every row up to it.
                 Later values are kept for later.
-            rest_seconds: How long the folder must have been unchanged. It is waited for once.
+            rest_seconds: How long the folder should have been unchanged.
             speed: How much faster than the machine's a simulated clock runs on from `at`.
         """
         source_format = self.format or format_of(self.folder)
-        present = items_in(self.folder, source_format)
-        quiet = time.time() - max((item.changed for item in present.values()), default=0)
-        if 0 <= quiet < rest_seconds:
-            time.sleep(rest_seconds - quiet)
-            present = items_in(self.folder, source_format)
+        present = rested_items(self.folder, source_format, rest_seconds)
         with Log.open(self.log, write=True) as log:
             now, known = self._set_clock(log, at, speed), files_of(log)
             state = log.state

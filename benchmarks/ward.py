@@ -1,0 +1,68 @@
+"""The Ward page with 60 beds in Chromium: `python -m benchmarks.ward`."""
+
+import time
+
+import numpy as np
+
+from benchmarks.browsing import COUNT_FRAMES, SECONDS, STEPS_A_STAY, app_with_simulated
+from benchmarks.timing import Scoreboard
+from tests.browser.harness import SCREEN, chromium
+from tests.browser.ward import Ward
+
+BEDS = 60
+HOURLY = "?model=circulatory&cohort=mimic-iv-demo&split=all&threshold=0.02&gamma=0.5&h_max=12"
+# Counts the frames in which any tile was painted anew.
+COUNT_DRAWS = """() => {
+  const reset = (window.reset ??= CanvasRenderingContext2D.prototype.reset);
+  let painted = false;
+  window.draws = 0;
+  CanvasRenderingContext2D.prototype.reset = function () {
+    if (!painted) requestAnimationFrame(() => ((painted = false), window.draws++));
+    painted = true;
+    reset.call(this);
+  };
+}"""
+
+
+def drag_rate(ward, name):
+    ward.page.evaluate(COUNT_DRAWS)
+    start = time.perf_counter()
+    sweeps = 0.5 + 0.4 * np.sin(np.arange(60 * SECONDS) / 12)
+    for moves, _ in enumerate(ward.drag(name, sweeps), 1):
+        time.sleep(max(0, start + moves / 60 - time.perf_counter()))
+    rate = ward.page.evaluate("draws") / (time.perf_counter() - start)
+    ward.page.mouse.up()
+    ward.settle()
+    return rate
+
+
+def play_rate(ward, speed):
+    ward.go_to("12")
+    ward.part("speed").select_option(speed)
+    ward.click("Play")
+    rate = np.mean([ward.page.evaluate(COUNT_FRAMES) for _ in range(SECONDS)])
+    ward.click("Pause")
+    return rate
+
+
+def main():
+    board = Scoreboard()
+    with chromium() as browser, app_with_simulated(400 * STEPS_A_STAY) as (address, fine, *_):
+        for title, query in {"Hourly steps": HOURLY, "5-minute steps": fine}.items():
+            page = browser.new_page(viewport=SCREEN)
+            ward = Ward(page, f"{address}/ward{query}&silence=4&beds={BEDS}&occupancy=1")
+            assert len(ward.tiles()) == BEDS
+            frames = "idle frame rate", page.evaluate(COUNT_FRAMES)
+            board.add("Idle frame rate", frames[1], "/s")
+            for name in ("Threshold", "γ", "h_max"):
+                label = f"{title}, {BEDS} beds: dragging {name}"
+                board.add(label, drag_rate(ward, name), "/s", frames, at_least=0.42)
+            for speed in ("1", "12"):
+                label = f"{title}, {BEDS} beds: playing at {speed} h/s"
+                board.add(label, play_rate(ward, speed), "/s", frames, at_least=0.83)
+            page.close()
+    board.finish()
+
+
+if __name__ == "__main__":
+    main()
