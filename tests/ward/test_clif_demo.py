@@ -12,7 +12,7 @@ from tests.ward.conftest import logged, same_rows
 START, HOUR, HOURS = pd.Timestamp("2030-05-01", tz="UTC"), pd.Timedelta(hours=1), 18
 # By table: the columns that say when a row became known.
 KNOWN = {
-    "hospitalization": ["admission_dttm"],
+    "hospitalization": ["entered"],
     "adt": ["in_dttm"],
     "vitals": ["recorded_dttm"],
     "labs": ["lab_collect_dttm", "lab_result_dttm"],
@@ -33,6 +33,9 @@ def on_one_calendar(folder):
         table = tables[name] = table[table["hospitalization_id"].isin(shift.index)].copy()
         for column in table.select_dtypes("datetimetz"):
             table[column] += table["hospitalization_id"].map(shift)
+    # Some patients are in a bed before their admission is entered.
+    stays, first = tables["hospitalization"], tables["adt"].groupby("hospitalization_id")["in_dttm"]
+    stays["entered"] = stays["hospitalization_id"].map(first.min())
     return tables
 
 
