@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from dsa_core.data.sources.table.sheets import _TABLE_FILE as TABLE_FILE
+from dsa_core.data.sources.table.sheets import TABLE_FILE
 from dsa_core.support.errors import InputError
 
 TABLES = "table"

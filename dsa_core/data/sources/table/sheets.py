@@ -20,7 +20,7 @@ from dsa_core.tables.reading import Opened, open_tables, whole
 from dsa_core.tables.times import Clock, Times
 from dsa_core.timeline import Flags
 
-_TABLE_FILE = re.compile(
+TABLE_FILE = re.compile(
     r"[^.~].*\.((csv|tsv|psv)(\.(gz|bz2|xz|zst|zip))?|parquet|xlsx|xlsm|xls|ods)", re.IGNORECASE
 )
 _EVENT_TITLE = re.compile("(?<!chart)(?<!lab)event|onset|outcome|episode|ereignis")
@@ -196,7 +196,7 @@ def require_rows(sheet: Sheet) -> None:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("*") if _TABLE_FILE.fullmatch(file.name))
+    return sorted(file for file in path.rglob("*") if TABLE_FILE.fullmatch(file.name))
 
 
 def _kind(sheet: Sheet) -> Kind | None:
