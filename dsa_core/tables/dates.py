@@ -110,7 +110,9 @@ def shape_of(cells: pd.Series) -> Shape | None:
     """
     text = plain(cells.dropna().head(5000).drop_duplicates().head(200))
     text = text[text != ""]
-    if len(text) and text.str.fullmatch(r"\d{4}-\d\d-\d\d[ t]\d\d:\d\d.*").all():
+    if text.str.fullmatch(r"-?\d*[.,]?\d+").all():
+        return None
+    if text.str.fullmatch(r"\d{4}-\d\d-\d\d[ t]\d\d:\d\d.*").all():
         return "date" if text.str.slice(11).str.fullmatch(_MIDNIGHT).all() else "timestamp"
     if text.str.replace(_DAY_ZERO, "", regex=True).str.fullmatch(_TIME_OF_DAY).mean() > 0.5:
         return "time of day"

@@ -170,7 +170,7 @@ class Intake:
                 self._absorb(name, [*others, table], corrects=False)
 
     def _read(self, name: str, corrects: bool) -> None:
-        context = self._context(name)
+        context, digest = self._context(name), self.present[name].digest()
         listings = [table for table in context if self.files[table].kind == STAYS]
         unread = any(
             f.problem and not f.kind and _OF_STAYS.search(f.name) for f in self.files.values()
@@ -194,7 +194,7 @@ class Intake:
             if failure and not found:
                 raise failure
         self.log.update(listed=bool(listings))
-        self.log.put("digests", [(self.present[name].digest(),)])
+        self.log.put("digests", [(digest,)])
 
     def _read_for_unlisted(
         self, name: str, listings: list[str], listed: set[str], corrects: bool

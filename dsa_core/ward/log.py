@@ -179,8 +179,11 @@ class Log:
             write: Whether it will be changed.
         """
         folder = COHORTS.find(name).resolve()
-        if not (path := folder / FILE).is_file():
+        path, stored = folder / FILE, Description.of(folder)
+        if not stored.is_log:
             raise InputError(f"{name} is a cohort, and no silent trial's log. Choose another name.")
+        if not path.is_file():
+            raise InputError(f"{path} is missing. Restore it, or start another log.")
         try:
             with closing(sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)) as db, db:
                 if (version := db.execute("PRAGMA user_version").fetchone()[0]) > _FORMAT:
@@ -195,7 +198,7 @@ class Log:
                     db.execute("UPDATE state SET json = ?", [log.state.model_dump_json()])
         except sqlite3.DatabaseError as error:
             raise InputError(f"{path} cannot be used: {first_line(error)}.") from error
-        if write and (described := log.state.description()) != Description.of(folder):
+        if write and (described := log.state.description()) != stored:
             described.write(draft := folder / f".{COHORTS.marker}")
             draft.chmod(0o600)
             draft.replace(folder / COHORTS.marker)

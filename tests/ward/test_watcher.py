@@ -18,6 +18,7 @@ from dsa_core.data.mapping import Mapping
 from dsa_core.ward import rows as rows_module
 from tests.ward.conftest import NOW, current_patients, exported, imported, logged, same_rows
 
+pytestmark = pytest.mark.slow
 POLICY, UTC = Policy(threshold=0, silence=3), Mapping(timezone="UTC")
 HOUR = pd.Timedelta(hours=1)
 TIMES = list(pd.date_range(NOW - 4 * HOUR, NOW, freq="h"))
@@ -269,7 +270,6 @@ with Watcher("circulatory", *sys.argv[1:3], Policy(threshold=0, silence=3)) as w
 """
 
 
-@pytest.mark.slow
 def test_a_killed_watcher_leaves_no_lock_and_no_half_step(hospital, clean):
     hospital.run(TIMES[:-1])
     hospital.drop(NOW)
