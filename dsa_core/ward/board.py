@@ -57,7 +57,7 @@ class Board:
         waited = (hours - self.first_times - rows * timeline.step_hours).clip(0)
         median = time_quantile(self.risk[:, steps], 0.5) * timeline.step_hours
 
-        def patient(number: int, stay: pd.Series) -> dict[str, Any]:
+        def patient(number: int, stay: dict[Any, Any]) -> dict[str, Any]:
             step, age = steps[number], self.age[steps[number]] + waited[number]
             current = waited[number] <= self.stale_hours
             status = verdicts.status[step] if current else UNSCORED
@@ -80,4 +80,4 @@ class Board:
 
         present = stays[(stays["arrives"] <= now) & (stays["leaves"] > now)]
         ordered = present.sort_values(["place", "arrives"])
-        return [patient(number, ordered.loc[number]) for number in ordered.index]
+        return list(map(patient, ordered.index, ordered.to_dict("records")))
