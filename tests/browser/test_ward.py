@@ -12,7 +12,7 @@ from dsa_core.data.mapping import Mapping
 from dsa_core.support.numerals import percent
 from tests.browser.replay import Replay
 from tests.browser.ward import Ward
-from tests.ward.conftest import NOW, current_patients, exported, imported
+from tests.ward.conftest import NOW, current_patients, exported, imported, logged
 
 pytestmark = pytest.mark.slow
 SAMPLE = "ward?model=circulatory&cohort=mimic-iv-demo&split=all"
@@ -116,6 +116,7 @@ def test_a_log_keeps_up_by_itself_and_goes_stale(app, page, own, tmp_path):
 
         exported(tmp_path, stays, values)
         watcher.step(str(NOW), rest_seconds=0, speed=0)
+        expect(ward.part("facts")).to_contain_text(f"Rows logged{len(logged(own))}")
         expect(ward.part("clock")).to_have_value("2026-03-10 12:00")
         expect_as_the_command(ward.tiles(), watcher.ward())
         page.get_by_label("Show what happened next").check()
