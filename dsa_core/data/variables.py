@@ -94,10 +94,12 @@ _UNITS = {unit_key(unit) for each in VARIABLES.values() for unit in each.units} 
 # Words that say where or how a value was taken, and leave it the same variable.
 _QUALIFIERS = {
     *("patient", "measured", "total", "spontaneous", "monitor", "bedside", "poc", "level", "ecg"),
+    *("spont", "observed", "actual", "calculated", "manual", "finger", "line", "radial", "abg"),
     *("arterial", "art", "invasive", "serum", "plasma", "whole", "blood", "lab"),
     *("oral", "axillary", "rectal", "tympanic", "core", "bladder", "oesophageal", "esophageal"),
 }
-_LIKE_A_UNIT = re.compile(r"(?i)[/%°\d]|mol|meq|deg|kelvin|h2o|hg\b|\bper\b|\b\w?[gl]\b")
+# Words that make it something else.
+_OTHER_THINGS = {"venous", "urine", "csf", "skin", "set", "target", "alarm", "limit", "high", "low"}
 _CUFF = {"cuff", "noninvasive", "nibp"}
 
 
@@ -164,13 +166,13 @@ def _spellings(own: tuple[str, ...]) -> dict[str, Meaning]:
 
 
 def stated_unit(text: str) -> tuple[str, str] | None:
-    """A name, and the unit in the brackets that end it. Other words there are part of the name.
+    """A name, and the unit in the brackets that end it. Known words there are part of the name.
 
     >>> stated_unit("Hb [mmol]"), stated_unit("pH (urine)")
     (('Hb', 'mmol'), None)
     """
     found = re.fullmatch(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]\s*", text)
-    if found and (is_unit(found[2]) or not unit_key(found[2]) or _LIKE_A_UNIT.search(found[2])):
+    if found and not {*_words(found[2])} <= _QUALIFIERS | _CUFF | _OTHER_THINGS:
         return found[1], found[2]
     return None
 
