@@ -8,12 +8,12 @@ import numpy as np
 from benchmarks.browsing import COUNT_FRAMES, changing_stay, every_drag, playing, query_for
 from benchmarks.timing import Scoreboard
 from tests.browser.harness import SCREEN, chromium, running_app
-from tests.browser.replay import PolicyPage, Replay
+from tests.browser.replay import PolicyPage, Replay, ValidationPage
 
 # What shows that each page is drawn.
 PAGES = {
     "Ward": ".tile:not(.empty)",
-    "Validation": ".validation svg",
+    "Validation": ValidationPage.DRAWN,
     "Alarm policy": '[data-is="tradeOffPlot"] > canvas',
     "Models": ".live.chart .point",
     "Your data": '[data-testid="stFileUploader"]',
