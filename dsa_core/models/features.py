@@ -100,8 +100,8 @@ class Encoder:
         _fill_channels(ranks, decays, timeline.lengths, features)
         if self.slots:
             filled = slot_channels(self.task, self.distributions, cohort.values, timeline)
-            for name, channel in filled.items():
-                features[:, self._places[name]] = channel
+            for slot, channel in filled.items():
+                features[:, self._places[slot]] = channel
         else:
             features[:, len(ranks) * CHANNELS :] = self._context(cohort.values, timeline).T
         return features

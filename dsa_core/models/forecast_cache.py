@@ -123,7 +123,7 @@ def _digests(cohort: Cohort) -> Digests:
         for own, hours in zip(
             np.split(rows, timeline.starts[1:]), timeline.first_hours, strict=True
         ):
-            digest = hashlib.sha256(own)
+            digest = hashlib.sha256(own.data)
             digest.update(hours)
             yield digest.digest()
 
@@ -177,7 +177,8 @@ def _keep(name: str, stays: Digests, forecast: Forecast, most: int) -> None:
         own = np.flatnonzero(part == number)
         lengths = timeline.lengths[own]
         risk = np.ascontiguousarray(forecast.risk[:, _steps(timeline.starts[own], lengths)])
-        arrays = {"stays": stays[own].view(np.uint8), "lengths": lengths, "risk": risk}
+        digests = stays[own].view(np.uint8)
+        arrays: dict[str, np.ndarray] = {"stays": digests, "lengths": lengths, "risk": risk}
         with writing(folder / f"{name}-{uuid4().hex}.safetensors", private=True) as draft:
             draft.write_bytes(safetensors.numpy.save(arrays, _checksum(*arrays.values())))
 
