@@ -91,3 +91,12 @@ def circulatory_2019(test_data):
 @pytest.fixture(scope="session")
 def sepsis_2019(test_data):
     return dsa_core.import_cohort("physionet2019", [test_data / "data/physionet2019"], "sepsis")
+
+
+@pytest.fixture
+def few_shapes(monkeypatch):
+    """A search that tries only some of its shapes, and so takes a moment."""
+    from dsa_core.alarms import search
+
+    every = search.shapes
+    monkeypatch.setattr(search, "shapes", lambda *given: every(*given)[::25])

@@ -87,7 +87,12 @@ class Review:
         source = self.unfiltered or self
         if not where:
             return source
-        kept = np.flatnonzero(source.passing(where)[source.places])
+        kept = np.flatnonzero((passing := source.passing(where))[source.places])
+        if not len(kept) and passing.any():
+            raise InputError(
+                f"The filter ({filters_in_words(where)}) keeps none of the {source.split} stays. "
+                "Choose all stays to see those that it keeps."
+            )
         check_size(source.patients[kept], where)
         return replace(
             source,
@@ -155,8 +160,9 @@ class Review:
 
         def find() -> Flags:
             split = self.whole.stays["split"].to_numpy()
-            read = searched_stays(split, self.unseen, bool(origin.test))
-            return (read & self.passing(origin.where))[self.places]
+            passing = self.passing(origin.where)
+            unseen = unseen_among(passing, self.unseen, self.model, self.whole)
+            return (searched_stays(split, unseen, bool(origin.test)) & passing)[self.places]
 
         # The same stays may have been imported again without a column that the search filtered on.
         with suppress(InputError):
@@ -259,6 +265,13 @@ class Review:
             raise InputError(f"There is no stay {stay_id} in cohort {whole.name}.")
         stay = whole.select(found)
         return cls(loaded, whole, stay, "all", device, loaded.forecast(stay, device))
+
+
+def unseen_among(passing: Flags, unseen: Flags, model: Model, whole: Cohort) -> Flags:
+    """The `unseen` stays or, if none passes a filter, those that only recalibrated the model."""
+    if (unseen & passing).any():
+        return unseen
+    return np.isin(whole.patients(), model.membership.recalibrated)
 
 
 def searched_stays(split: np.ndarray, unseen: Flags, tested: bool) -> Flags:

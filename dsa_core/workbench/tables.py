@@ -50,7 +50,7 @@ def trial_table(result: Values) -> TextTable:
 def tuning_table(tuning: Tuning) -> TextTable:
     """The honest figures first: of the best policy, and then of the leaner one."""
     if tuning.test:
-        columns = {"Test stays": tuning.test, "Validation stays": tuning.tuned}
+        columns = {"Test stays": tuning.test, "Searched stays": tuning.tuned}
     else:
         columns = {"Cross-validated": tuning.cross_validated} if tuning.cross_validated else {}
         columns["Tuned stays, not a test"] = tuning.tuned

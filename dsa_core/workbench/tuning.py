@@ -24,7 +24,7 @@ from dsa_core.timeline import Flags, Ints
 from dsa_core.workbench.columns import Columns
 from dsa_core.workbench.filters import check_size, matching
 from dsa_core.workbench.folds import FOLDS, folds_of
-from dsa_core.workbench.review import Review, searched_stays
+from dsa_core.workbench.review import Review, searched_stays, unseen_among
 
 # The searched and the test stays each need as many. With fewer, a recall is uncertain by over 20
 # points. Where the training split is unseen too, folds would judge on several times as many events
@@ -115,7 +115,8 @@ def tune_policy(
     known = known and (known.unfiltered or known)
     passing = matching(Columns(whole), where) if where else np.ones(whole.timeline.stays, bool)
     events = Windows(whole.timeline, whole.task.horizon).events_by_stay * passing
-    unseen, split = model.unseen(whole), whole.stays["split"].to_numpy()
+    unseen = unseen_among(passing, model.unseen(whole), model, whole)
+    split = whole.stays["split"].to_numpy()
     test = (split == "test") & unseen
     least = _LEAST_BESIDE_UNSEEN if events[unseen & (split == "train")].any() else _LEAST_EVENTS
     tested = min(events[searched_stays(split, unseen, True)].sum(), events[test].sum()) >= least

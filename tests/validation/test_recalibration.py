@@ -27,7 +27,9 @@ def test_a_known_distortion_is_undone_for_other_patients(review):
         assert 0.9 < figures["calibration_slope"] < 1.1
 
 
-def test_a_stored_model_gives_the_fitted_risks_and_knows_its_stays(dsa, review, tmp_path):
+def test_a_stored_model_gives_the_fitted_risks_and_knows_its_stays(
+    dsa, review, tmp_path, few_shapes
+):
     folder = tmp_path / "local"
     result = dsa.json("calibrate", *SAMPLE, "--where", "sex=Male", "--out", folder)
     assert result["slope"] == 1, "there are under 100 events"
@@ -39,7 +41,12 @@ def test_a_stored_model_gives_the_fitted_risks_and_knows_its_stays(dsa, review, 
 
     women = Review.open(model, SAMPLE[1])
     assert women.places.tolist() == review.filtered("sex=Female").places.tolist()
+    with pytest.raises(InputError, match="Choose all stays"):
+        women.filtered("sex=Male")
     own = Review.open(model, review.filtered("sex=Male").cohort)
+    limits = dsa_core.Limits(min_recall=0.5)
+    tuning = dsa_core.tune_policy(model, review.whole, limits, silence=0, where=["sex=Male"])
+    assert tuning.cross_validated["events"] == own.forecast.windows.events
     found = validate(own)
     assert found.figures["predicted_over_observed"] == pytest.approx(1, abs=0.05)
     assert "flatters" in own.which_stays

@@ -7,7 +7,6 @@ import pytest
 
 import dsa_core
 from dsa_core import Limits, Policy, Review, Unit
-from dsa_core.alarms import search
 from dsa_core.data.cohort import Description
 from dsa_core.models.matching import cohorts_for
 from dsa_core.support.stores import COHORTS
@@ -27,12 +26,6 @@ def with_stays(cohort, **columns):
 def halves(review):
     """The sample, with enough events in each of two splits."""
     return with_stays(review.cohort, split=np.where(review.patients % 2, "validation", "test"))
-
-
-@pytest.fixture
-def few_shapes(monkeypatch):
-    every = search.shapes
-    monkeypatch.setattr(search, "shapes", lambda forecast: every(forecast)[::25])
 
 
 def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves, few_shapes):

@@ -98,4 +98,7 @@ def _calibrate(review: Review, wanted: Calibrate, progress: Progress) -> Message
     model = calibrate(review, folder.name, progress)
     model.save(folder)
     assert model.card.recalibration
-    return {"model": folder.name, "table": recalibration_table(model.card.recalibration)._asdict()}
+    # The stays of this filter are no longer unseen, while others still are.
+    split = "all" if review.where and review.split == "unseen" else review.split
+    table = recalibration_table(model.card.recalibration)._asdict()
+    return {"model": folder.name, "split": split, "table": table}

@@ -86,7 +86,7 @@ export function start(root, server) {
     if (!result) return;
     parts.calibratedWords.textContent = `Stored as ${result.model}, with a policy tuned anew.`;
     showTable(parts.calibratedTable, result.table);
-    parts.useCalibrated.onclick = () => page.ask({ model: result.model });
+    parts.useCalibrated.onclick = () => page.ask({ model: result.model, split: result.split });
   }
 
   page.ask();
