@@ -1,6 +1,7 @@
 """Sentences on what metrics are worth: which stays they are of, and how the policy was chosen."""
 
 from dsa_core.alarms.counts import Unit
+from dsa_core.alarms.limits import BOUNDED
 from dsa_core.alarms.origin import Origin, Sample
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.search import NEARLY
@@ -15,6 +16,8 @@ from dsa_core.reporting.metrics import (
 )
 from dsa_core.support.numerals import counted
 
+# A miss by less than this share of the limit can vanish in the rounding.
+_NARROW = 0.05
 _TESTED = ("event_recall", "alarm_precision", "mean_lead_hours", "alarms_per_day")
 
 
@@ -85,7 +88,9 @@ def verdict(origin: Origin, unit: Unit | None = None) -> str:
             )
         if test and (broken := origin.limits.broken(test.values)):
             where = "On the test stays" if origin.test else "Cross-validated,"
-            text += f" {where} it misses, with {reached_in_words(broken, test.values)}."
+            off = max(abs((test.values[BOUNDED[name]] or 0) / limits[name] - 1) for name in broken)
+            misses = "narrowly misses" if off < _NARROW else "misses"
+            text += f" {where} it {misses}, with {reached_in_words(broken, test.values)}."
     if unit and outdated(origin, unit):
         text += f" That was for {unit_in_words(origin.unit)}, and not for {unit_in_words(unit)}."
     return text
