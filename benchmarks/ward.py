@@ -11,16 +11,16 @@ from tests.browser.ward import Ward
 
 BEDS = 60
 HOURLY = "?model=circulatory&cohort=mimic-iv-demo&split=all&threshold=0.02&gamma=0.5&h_max=12"
-# Counts the frames in which any tile was painted anew.
+# Counts the frames in which any tile changed.
 COUNT_DRAWS = """() => {
-  const reset = (window.reset ??= CanvasRenderingContext2D.prototype.reset);
-  let painted = false;
+  let changed = false;
   window.draws = 0;
-  CanvasRenderingContext2D.prototype.reset = function () {
-    if (!painted) requestAnimationFrame(() => ((painted = false), window.draws++));
-    painted = true;
-    reset.call(this);
-  };
+  window.counter?.disconnect();
+  window.counter = new MutationObserver(() => {
+    if (!changed) requestAnimationFrame(() => ((changed = false), window.draws++));
+    changed = true;
+  });
+  window.counter.observe(document.querySelector(".tiles"), { attributes: true, subtree: true });
 }"""
 
 

@@ -1,14 +1,14 @@
 """A `Board`: the stays of some hours on a ward, and each bed at one moment of them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from dsa_core.alarms.counts import defined
 from dsa_core.curves import time_quantile
-from dsa_core.timeline import SAME_TIME_HOURS, Floats, Ints, Timeline
+from dsa_core.timeline import SAME_TIME_HOURS, Floats, Ints, Timeline, ranges
 from dsa_core.ward.alarming import ALARM, EVENT, STATUSES, UNSCORED, Verdicts
 
 # Vital signs are charted about hourly, and an extract may take as long again to bring them.
@@ -49,6 +49,17 @@ class Board:
         elapsed = hours - self.first_times + SAME_TIME_HOURS
         rows = (elapsed // self.timeline.step_hours).astype(np.int64)
         return rows.clip(0, self.timeline.lengths - 1)
+
+    def between(self, start: float, end: float) -> tuple[Self, Ints]:
+        """Its rows between two times, with each stay's last before, and which steps they are."""
+        whole, first = self.timeline, self.rows_at(start)
+        lengths = self.rows_at(end) - first + 1
+        steps = ranges(whole.starts + first, lengths)
+        first_hours = whole.first_hours + first * whole.step_hours
+        timeline = replace(Timeline.plain(lengths, whole.step_hours), first_hours=first_hours)
+        return replace(
+            self, timeline=timeline, risk=self.risk[:, steps], age=self.age[steps]
+        ), steps
 
     def patients(self, verdicts: Verdicts, hours: float) -> list[dict[str, Any]]:
         """Those who are present at a time, in the order of their beds."""

@@ -3,6 +3,7 @@
 import heapq
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -70,7 +71,7 @@ class Census:
         places = pd.DataFrame(ordered, columns=["unit", "spare", "bed"]).drop(columns="spare")
         return cls(clock, stays.assign(place=[number[key] for key in keys]), places, span)
 
-    @property
+    @cached_property
     def units(self) -> list[str]:
         return [name for name in self.places["unit"].unique() if name]
 

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from dsa_core.curves import risk_of
 from dsa_core.data.variables import label_of
 from dsa_core.reporting.ward import duration
 from dsa_core.support.numerals import counted
-from dsa_core.timeline import SAME_TIME_HOURS, Events, Timeline
+from dsa_core.timeline import SAME_TIME_HOURS, Timeline
 from dsa_core.ward.alarming import STATUSES, Verdicts
 from dsa_core.ward.board import Board
 from dsa_core.ward.census import UNHEARD_HOURS, Census, vacated
@@ -64,8 +65,7 @@ def logged_board(log: Log, census: Census, start: float, end: float) -> Logged |
     )
     lengths = np.asarray(last - first + 1, np.int64)
     first_hours = (stays["arrives"] - stays["admitted"] + first * step_hours).to_numpy()
-    cut, eligible = np.zeros(len(stays), bool), np.ones(len(rows), bool)
-    timeline = Timeline(step_hours, lengths, first_hours, cut, eligible, Events.none())
+    timeline = replace(Timeline.plain(lengths, step_hours), first_hours=first_hours)
     age = rows["hours_since_value"].to_numpy(float, na_value=np.inf)
     board = Board(
         stays, timeline, _risks(rows["hazards"]), state.gives_risk, age, state.stale_hours

@@ -31,8 +31,10 @@ class Replayed:
     """Some hours of a cohort's ward. A patient whose data has stopped is scored without any."""
 
     board: Board
+    # Of the whole stays, among whose steps the board's are `steps`.
     forecast: Forecast
     bedside: Bedside
+    steps: Ints
     # None if the events are not known.
     sequels: Sequels | None
 
@@ -73,10 +75,13 @@ class Replayed:
         board = Board(stays, part.timeline, forecast.risk, model.card.gives_risk, age, stale_hours)
         unended = part.timeline.censored | np.isinf(stays["leaves"].to_numpy())
         known = sequels(part.timeline, forecast.horizon, np.where(unended, recorded, np.inf))
-        return cls(board, forecast, Bedside.of(part), known if cohort.labelled else None)
+        board, steps = board.between(*hours)
+        shown = Sequels._make(each[steps] for each in known) if cohort.labelled else None
+        return cls(board, forecast, Bedside.of(part), steps, shown)
 
     def verdicts(self, policy: Policy) -> Verdicts:
-        return self.bedside.verdicts(self.forecast.scores(policy), policy)
+        verdicts = self.bedside.verdicts(self.forecast.scores(policy), policy)
+        return Verdicts._make(each[self.steps] for each in verdicts)
 
 
 def ward_at(

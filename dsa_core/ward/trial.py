@@ -87,7 +87,7 @@ def logged_sequels(log: Log, board: Board) -> Sequels | None:
     known = sequels(whole, cohort.task.horizon, np.where(whole.censored, whole.lengths, np.inf))
     first = np.round((shown.first_hours - whole.first_hours) / whole.step_hours).astype(np.int64)
     rows = np.minimum(ranges(first, shown.lengths), shown.by_step(whole.lengths - 1))
-    return Sequels(*(each[shown.by_step(whole.starts) + rows] for each in known))
+    return Sequels._make(each[shown.by_step(whole.starts) + rows] for each in known)
 
 
 def _logged_stays(log: Log, stays: list[Stay]) -> Cohort:

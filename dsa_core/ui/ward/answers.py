@@ -7,7 +7,7 @@ from dsa_core.alarms.counts import Unit
 from dsa_core.support.errors import InputError
 from dsa_core.ui.icu.typed import unit_of
 from dsa_core.ui.icu.visit import Visit
-from dsa_core.ui.ward.drawing import choose, drawn_alarms, drawn_shifts
+from dsa_core.ui.ward.drawing import choose, drawn_alarms, drawn_shifts, shifts_around
 from dsa_core.ui.ward.messages import Answer, Request
 from dsa_core.ward.census import Census, has_calendar
 from dsa_core.ward.replaying import Replayed
@@ -30,7 +30,7 @@ def answer(visit: Visit, request: Request) -> Answer:
     whole = kept("census", beds, lambda: Census.of(cohort, beds, dated=has_calendar(review.whole)))
     choice = choose(request, name, whole)
     census, at = choice.census, choice.census.opening() if choice.at is None else choice.at
-    bounds = choice.bounds(at)
+    bounds = shifts_around(census.clock, at)
     drawing = f"{review.token}/{beds}/{choice.unit}/{bounds[1]}"
     hours, known = (bounds[0], bounds[-1]), (review.device, review.forecast)
     replayed = kept("shifts", drawing, lambda: Replayed.of(model, cohort, census, hours, *known))

@@ -1,5 +1,6 @@
 """A board as the arrays that the tiles are drawn from."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from dsa_core.ui.ward.messages import DrawnAlarms, DrawnStay, Request, Shifts
 from dsa_core.ward.alarming import Sequels, Verdicts
 from dsa_core.ward.board import Board
 from dsa_core.ward.census import Census
+from dsa_core.ward.clock import Clock
 
 _PMF_PARTS = 12
 # The threshold's place on a meter. For a model, the meter spans this many powers of ten.
@@ -31,14 +33,15 @@ class Choice(NamedTuple):
     at: float | None
     problem: str
 
-    def bounds(self, at: float) -> list[float]:
-        """The changes of shift around a time: two before it, and two after."""
-        clock = self.census.clock
-        begin, end = clock.shift(at)
-        return [clock.shift(begin - _MINUTE)[0], begin, end, clock.shift(end + _MINUTE)[1]]
-
     def link(self, at: float | None) -> dict[str, Any]:
         return {"at": None if at is None else self.census.clock.exact(at), "unit": self.unit}
+
+
+@lru_cache(64)
+def shifts_around(clock: Clock, at: float) -> list[float]:
+    """The changes of shift around a time: two before it, and two after."""
+    begin, end = clock.shift(at)
+    return [clock.shift(begin - _MINUTE)[0], begin, end, clock.shift(end + _MINUTE)[1]]
 
 
 def choose(request: Request, cohort: str, census: Census) -> Choice:

@@ -122,8 +122,11 @@ export class Tiles {
     write(age, !Number.isFinite(patient.age) ? "No value yet" : patient.age < 0.01 ? "New values" : `${duration(patient.age)} old`);
     write(next, sequelOf(patient));
     const level = forecast ? patient.level : 0;
-    if (meter.level !== level) meter.firstChild.style.width = `${100 * (meter.level = level)}%`;
-    const painted = [this.style, held.alarms, patient.step, forecast];
+    if (meter.level !== level) meter.firstChild.style.transform = `scaleX(${(meter.level = level)})`;
+    // A drag repaints only the charts whose alarms it changes.
+    const back = Math.min(patient.row, Math.ceil(COURSE_HOURS / held.shifts.step));
+    const statuses = String.fromCharCode(...held.alarms.status.subarray(patient.step - back, patient.step + 1));
+    const painted = [this.style, held, patient.step, statuses, patient.outcome, forecast];
     if (painted.every((each, index) => each === canvas.painted?.[index])) return;
     canvas.painted = painted;
     this.paint(canvas, held, patient, forecast);

@@ -13,7 +13,7 @@ from dsa_core.support.errors import InputError
 from dsa_core.support.stores import COHORTS
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.messages import State
-from dsa_core.ui.ward.drawing import choose, drawn_alarms, drawn_shifts
+from dsa_core.ui.ward.drawing import choose, drawn_alarms, drawn_shifts, shifts_around
 from dsa_core.ui.ward.messages import Answer, Request, Trial
 from dsa_core.ward.log import FILE, Log
 from dsa_core.ward.logged import (
@@ -41,7 +41,7 @@ def answer_trial(state: State, request: Request) -> Answer | None:
         now, task = log.state.now(), log.state.task
         choice = choose(request, name, whole := logged_census(log, now))
         census, at = choice.census, now if choice.at is None else min(choice.at, now)
-        bounds = choice.bounds(at)
+        bounds = shifts_around(census.clock, at)
         drawing = f"{name}/{version}/{choice.unit}/{bounds[1]}/{request.reveal}"
         reply: Answer = {
             "drawing": drawing,
