@@ -17,6 +17,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"test_data", "browser"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("slow")
+
+
 def unavailable(reason):
     """Skip on a developer's machine. In CI nothing may be skipped for want of data or a browser."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
@@ -28,6 +35,8 @@ def home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         folder = tmp_path_factory.mktemp("home")
         patch.setenv("DSA_HOME", str(folder))
+        # The last bit of a risk depends on the stays in its batch, and so would on earlier tests.
+        patch.setenv("DSA_CACHE_MB", "0")
         yield folder
 
 

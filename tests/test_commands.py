@@ -26,6 +26,7 @@ def test_evaluate_uses_the_tuned_policy_and_says_which_stays(tuned):
     assert "Troponin I" in tuned["notes"][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_predicted_files_give_the_same_figures(dsa, tuned, tmp_path, ending):
     scores, events = tmp_path / f"scores.{ending}", tmp_path / f"events.{ending}"
@@ -69,6 +70,7 @@ def test_an_import_is_known_by_name_and_predicted_by_iculos(dsa, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_command_on_a_card_rebuilds_its_model(dsa, tmp_path):
     card = dsa.json(
         "train",
@@ -107,6 +109,7 @@ def test_a_mistake_gets_one_line_that_says_what_to_do(dsa, words, message):
     assert message in dsa.error(*words.split())
 
 
+@pytest.mark.slow
 def test_the_sample_serves_ventilation_and_a_single_score_is_written_as_one(dsa, tmp_path):
     result = dsa.json("evaluate", "ventilation-lightgbm", SAMPLE)
     assert (result["events"], result["policy"]["gamma"]) == (17, None)

@@ -133,6 +133,7 @@ def plugin(tmp_path, monkeypatch):
     del sys.modules["waves_source"], sys.modules["linear_predictor"]
 
 
+@pytest.mark.slow
 def test_an_event_is_one_file_and_a_format_or_a_predictor_one_module(plugin, dsa, tmp_path):
     np.savetxt(tmp_path / "phases.txt", np.linspace(0, 3, 60))
     cohort, model, task = tmp_path / "c", tmp_path / "m", PLUGIN / "hypoxaemia.toml"
@@ -156,6 +157,7 @@ def test_nothing_depends_on_a_tasks_name_or_wording():
     assert settings_for(task).lengthscale == 50
 
 
+@pytest.mark.slow
 def test_a_score_with_a_horizon_of_one_step_is_no_risk_curve(tmp_path):
     cohort = import_cohort("scores", *EXAMPLES["scores"](tmp_path), horizon_hours=1)
     review = Review.open("score", cohort)

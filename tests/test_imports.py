@@ -8,6 +8,7 @@ import pytest
 PAGES = {"streamlit", "plotly", "dsa_core.ui"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "forbidden"),
     [

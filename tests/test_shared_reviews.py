@@ -19,7 +19,8 @@ def test_a_review_is_shared_until_it_is_forgotten():
 
 
 @pytest.mark.slow
-def test_a_server_opens_a_cached_review_without_pytorch():
+def test_a_server_opens_a_cached_review_without_pytorch(monkeypatch):
+    monkeypatch.delenv("DSA_CACHE_MB")
     script = (
         "import sys, dsa_core.ui.replay.answers; from dsa_core.ui.icu.reviews import usual_review\n"
         "review = usual_review(); review.forecast.metrics(review.model.policy)\n"

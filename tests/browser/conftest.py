@@ -1,3 +1,4 @@
+import os
 from urllib.parse import urlsplit
 
 import pytest
@@ -20,7 +21,7 @@ def browser():
 
 @pytest.fixture(scope="session")
 def app(home):
-    with running_app() as address:
+    with running_app(env=os.environ | {"DSA_CACHE_MB": "100"}) as address:
         yield address
 
 

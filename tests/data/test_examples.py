@@ -42,6 +42,7 @@ def test_a_death_ends_the_last_stay(tmp_path, name):
     assert events.onset.tolist() == [HOURS]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("archive", ["zip", "gztar"])
 @pytest.mark.parametrize("name", [*DATABASES, "yaib"])
 def test_an_archive_or_the_single_files_read_as_the_folder(tmp_path, name, archive):

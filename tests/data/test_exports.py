@@ -91,6 +91,7 @@ def date_apart(frame):
     return frame.assign(date=frame["time"].str[:10], time=frame["time"].str[11:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "save"),
     [
@@ -118,6 +119,7 @@ def test_how_a_file_is_saved_changes_nothing(clean, tmp_path, form, ending, save
     assert_same(import_cohort("table", [tmp_path], "circulatory"), clean)
 
 
+@pytest.mark.slow
 def test_one_workbook_can_hold_every_table(clean, tmp_path):
     with pd.ExcelWriter(tmp_path / "all.xlsx") as book:
         for name, times in (("stays", ["admission", "discharge"]), ("wide", ["time"])):
@@ -152,6 +154,7 @@ def test_values_in_an_unstated_unit_stop_the_import(imported, name, value):
         imported(f"stay,time,{name} / {rows}", "x", events="stay,start / a,5")
 
 
+@pytest.mark.slow
 def test_events_of_ones_own_on_a_grid_of_ones_own(imported):
     stays = "stay,admission,discharge / a,0,5 / b,0,3"
     values = "stay,hours,hr,outcome,row_id / a,0,80,1,1 / a,4,90,1,2 / b,1,70,0,3"

@@ -63,6 +63,7 @@ def day_number(hours):
     return f"{45460 + (22 + hours) / 24:.5f}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "time"),
     [
@@ -101,6 +102,7 @@ def test_a_row_with_a_wrong_date_is_set_aside(read, days):
     assert cohort.description.report.set_aside == {"values outside an ICU stay": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", ["storetime", "Resulted At", "VERIFIED_DTTM"])
 def test_a_lab_enters_when_it_is_known_and_a_vital_sign_when_it_is_charted(read, header):
     more = (1, f"Creat,1,mg/dL,{at(3.5)}"), (2, f"HR,70,bpm,{at(9)}")
@@ -109,6 +111,7 @@ def test_a_lab_enters_when_it_is_known_and_a_vital_sign_when_it_is_charted(read,
     assert "a median of 150 min" in " ".join(import_report(cohort)["notes"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "expected"),
     [
@@ -151,6 +154,7 @@ def test_a_value_that_only_one_unit_makes_possible_is_converted_and_an_artefact_
     assert sum(cohort.description.report.converted.values()) == 4
 
 
+@pytest.mark.slow
 def test_a_mean_pressure_is_derived_only_where_none_is_charted(read):
     cohort = read(a="stay,hours,BP,MAP,lactate | s,0,120/60,,1 | s,1,120/60,70, | s,2,90/60 (66),,")
     assert charted(cohort, "map") == {0: 80, 1: 70, 2: 66}
@@ -203,11 +207,13 @@ def test_of_several_columns_of_names_and_values_the_standard_ones_are_read(read)
     assert (charted(cohort, "map"), charted(cohort, "lactate")) == ({0: 80}, {1: 3})
 
 
+@pytest.mark.slow
 def test_german_headers(read):
     cohort = read(a=long(header="Fallnummer,Zeitpunkt,Messgröße,Ausprägung,Dimension"))
     assert events(cohort) == [["s", 6, 8]]
 
 
+@pytest.mark.slow
 def test_stays(read):
     twins = read(a=long(stay="aB") + " | Ab,2024-06-17 23:00,MAP,85,mmHg")
     assert (events(twins), twins.stays["patient_id"].nunique()) == ([["aB", 6, 8]], 2)
@@ -222,6 +228,7 @@ def test_stays(read):
     assert events(cohort) == [["s", 6, 8]]
 
 
+@pytest.mark.slow
 def test_icu_stays_come_from_transfers_with_their_bed_and_what_else_is_known(read):
     places = [("ED", -3, 0), ("MICU", 0, 4), ("SICU", 4, 10), ("Ward 5", 10, 20), ("MICU", 20, 24)]
     moves = " | ".join(f"s,{ward},B{a},{at(a)},{at(b)}" for ward, a, b in places)
@@ -244,6 +251,7 @@ def test_icu_stays_come_from_transfers_with_their_bed_and_what_else_is_known(rea
     assert read(**files, said={"only": {"unit": ["SICU"]}}).timeline.lengths.tolist() == [7]
 
 
+@pytest.mark.slow
 def test_deaths(read):
     endings = {"a": ("Died", 10), "b": ("Died", 30), "c": ("Ward", 30), "d": ("Died", 99)}
     rows = " | ".join(f"{s},{at(0)},{at(24)},{how},{at(h)}" for s, (how, h) in endings.items())
@@ -266,6 +274,7 @@ def test_a_hospitals_own_word_for_death_is_shown_and_can_be_given(read):
     assert events(read("decompensation", **files, said=said)) == [["s", 24, 25]]
 
 
+@pytest.mark.slow
 def test_a_column_that_may_tell_of_deaths_elsewhere_is_asked_about(read):
     files = {"a": long(), "b": f"stay,intime,outtime,Died | s,{at(0)},{at(24)},1"}
     with pytest.raises(InputError, match="does Died say how the ICU stay itself ended"):
@@ -274,6 +283,7 @@ def test_a_column_that_may_tell_of_deaths_elsewhere_is_asked_about(read):
     assert events(cohort) == [["s", 24, 25]]
 
 
+@pytest.mark.slow
 def test_of_two_columns_that_are_given_one_role_the_later_has_it(read):
     rows = "stay,a,b,MAP,lactate | s,0,0,80,1 | s,1,2,70,1"
     for first, second, hour in (("a", "b", 2), ("b", "a", 1)):
@@ -298,6 +308,7 @@ def test_an_events_table_is_known_by_its_columns(read):
 SECOND_TIME = long((1, f"Lactate,1,,{at(2)}"), header="stay,time,variable,value,unit,ts2")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "message", "said"),
     [
@@ -326,6 +337,7 @@ def test_what_has_two_readings_is_asked_and_can_be_answered(read, files, message
         assert len(events(read(**{"a": long()} | files, said=said))) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -343,6 +355,7 @@ def test_an_import_that_loses_most_stops_unless_the_user_insists(read, files, me
     assert message in " ".join(read(a=long(), **files, force=True).description.report.notes)
 
 
+@pytest.mark.slow
 def test_the_command_lists_every_problem_and_warns_of_no_event(dsa, tmp_path):
     def run(rows, stays, *more):
         for name, text in (("a", rows), ("b", stays)):
@@ -371,6 +384,7 @@ def test_the_command_offers_every_setting_and_format(dsa):
     assert all(name in dsa("import", "--formats").stdout for name in ("clif", "--score-name"))
 
 
+@pytest.mark.slow
 def test_a_table_read_in_many_pieces_gives_the_same_cohort(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     names = ["HR", "MAP", "Lactate", "Urine", *(f"item {n}" for n in range(50))]

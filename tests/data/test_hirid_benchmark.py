@@ -66,6 +66,7 @@ def test_a_death_may_follow_the_last_row(tmp_path, last_flag, onsets):
     assert cohort.timeline.events.onset.tolist() == onsets * 6
 
 
+@pytest.mark.slow
 def test_a_large_file_is_never_in_memory_whole(tmp_path, monkeypatch):
     features = two_tasks(tmp_path / "ml.h5", rows=100, stays=200, features=200)
     monkeypatch.setattr(values, "_MOST_CELLS_IN_MEMORY", features.size // 10)
@@ -85,6 +86,7 @@ def test_a_large_file_is_never_in_memory_whole(tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.slow
 def test_scaled_features_are_trained_on_as_they_are_and_kept_from_other_models(tmp_path):
     features = two_tasks(tmp_path / "ml.h5")
     cohort = import_cohort("hirid-benchmark", [tmp_path], "circulatory-5min")

@@ -33,6 +33,7 @@ def test_the_chart_agrees_with_the_definition_and_labs_are_sparse():
     assert np.isfinite(values["lactate"]).mean() < 0.05 < 0.9 < np.isfinite(values["map"]).mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TABLE_4)
 def test_a_sample_is_its_seeds_and_its_model_is_as_hard_pressed_as_the_papers(task):
     sample, model = Cohort.load(f"simulated-{task}"), Model.load(task)

@@ -30,6 +30,7 @@ def cohort():
 def ran(tmp_path, monkeypatch):
     """An empty home. Gives the ids of the stays that any model is run on."""
     monkeypatch.setenv("DSA_HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("DSA_CACHE_MB")
     ids, run = [], Model.predict_pieces
 
     def counted(model, cohort, *more):

@@ -25,6 +25,7 @@ def ended(job):
     return when(job, lambda now: now.state != "running")
 
 
+@pytest.mark.slow
 def test_a_job_trains_a_model_and_reports_its_losses():
     job = Job(name="mine", cohort="mimic-iv-demo", predictor="trees")
     job.start()
@@ -35,6 +36,7 @@ def test_a_job_trains_a_model_and_reports_its_losses():
     assert done.losses[0] == pytest.approx(Model.load("mine").card.validation_loss[0], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_cancelled_job_leaves_no_model():
     job = Job(name="mine", cohort="simulated-circulatory-5min")
     job.start()
@@ -44,6 +46,7 @@ def test_a_cancelled_job_leaves_no_model():
     assert not MODELS.own_known()
 
 
+@pytest.mark.slow
 def test_a_failure_is_told_and_silence_is_a_crash():
     job = Job(name="mine", cohort="mimic-iv-demo", base="sepsis")
     job.start()

@@ -21,6 +21,7 @@ def model(sample):
     return fit([sample], SMALL, device="cpu")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["circulatory", "sepsis", "ventilation", "circulatory-lightgbm"])
 def test_nothing_at_a_step_depends_on_later_steps_or_other_stays(sample, name):
     shipped, rng = Model.load(name), np.random.default_rng(0)
@@ -37,6 +38,7 @@ def test_nothing_at_a_step_depends_on_later_steps_or_other_stays(sample, name):
     np.testing.assert_allclose(alone, before[sample.timeline.span(17)], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_blind_to_the_test_stays(sample, model):
     in_test = sample.timeline.by_step((sample.stays["split"] == "test").to_numpy())
     values = {key: np.where(in_test, cells * 3, cells) for key, cells in sample.values.items()}
@@ -47,6 +49,7 @@ def test_training_is_seeded_and_blind_to_the_test_stays(sample, model):
     assert not np.allclose(other.predict(sample), model.predict(sample))
 
 
+@pytest.mark.slow
 def test_training_learns_and_stops_early(sample):
     settings = Settings(objective="survival", hidden=16, learning_rate=0.02, patience=1)
     trained = fit([sample], settings, device="cpu")
@@ -106,6 +109,7 @@ def test_a_damaged_model_is_refused(tmp_path, file, harm, message):
         Model.load(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "floor"), [("circulatory", 0.5), ("sepsis", 0.05)])
 def test_a_shipped_model_does_what_its_card_says(request, name, floor):
     shipped = Model.load(name)

@@ -17,6 +17,7 @@ def sample():
     return Cohort.load("mimic-iv-demo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "outputs"),
     [
@@ -70,6 +71,7 @@ def hold_at_most(monkeypatch, steps):
     monkeypatch.setattr(Network, "states", limited)
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_splits_a_batch_and_changes_nothing(sample, monkeypatch):
     settings = Settings(hidden=8, dropout=0, variable_dropout=0)
     dataset = Dataset([sample], Encoder.fit([sample]), settings, torch.device("cpu"))
@@ -90,6 +92,7 @@ def test_running_out_of_memory_splits_a_batch_and_changes_nothing(sample, monkey
         results()
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
     first = sample.select(np.flatnonzero(sample.patients() % 4))
     base = fit([first], Settings(hidden=16, members=2, epochs=1), device="cpu")
@@ -111,12 +114,14 @@ def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
         fine_tuning(base.card.settings, hidden=8)
 
 
+@pytest.mark.slow
 def test_trees_are_fine_tuned_by_growing_more(sample):
     base = Model.load("circulatory-lightgbm")
     tuned = fit([sample], base=base)
     assert tuned.predictor.booster.num_trees() > base.predictor.booster.num_trees()
 
 
+@pytest.mark.slow
 def test_a_variable_outside_the_vocabulary_is_learned_from(sample):
     telltale = np.minimum(sample.timeline.distance, 20).astype(np.float32)
     cohort = replace(sample, values=sample.values | {"telltale": telltale})

@@ -67,6 +67,7 @@ def test_no_stopping_rule_applies_to_a_child_or_after_trauma(entries, reason):
     ] * 7
 
 
+@pytest.mark.slow
 def test_a_rule_that_is_judged_stays_so_whatever_else_is_entered():
     assert set(statuses({}).values()) == {"cannot be judged"}
     names = ("witnessed", "prehospital_shock", "bystander_cpr", "ems_cpr_over_20")
@@ -109,6 +110,7 @@ def test_drivers_point_the_right_way_and_a_lone_one_explains_all(shipped):
     assert lone.drivers[0].odds_ratio["survival"] == pytest.approx(odds[0] / odds[1])
 
 
+@pytest.mark.slow
 def test_similar_patients_are_counted_as_a_filter_would(paper):
     patients = simulate(49_669, seed=0)
     rows = (patients["year"] < 2018) & (patients["cpr_minutes"] > 12)

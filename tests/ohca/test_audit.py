@@ -45,6 +45,7 @@ def test_the_scores_agree_with_scikit_learn(shipped, small, audited, minute):
     assert sum(group.patients for group in row.survival.risk_groups) == len(scored)
 
 
+@pytest.mark.slow
 def test_the_rules_are_counted_as_the_form_judges_each_patient(small, audited):
     statuses = np.array([[f.status for f in check_rules(small.take([row]))] for row in range(400)])
     for rule, own in zip(audited.rules, statuses.T, strict=True):

@@ -39,6 +39,7 @@ def test_each_minute_and_outcome_has_a_lightgbm_that_never_sees_duration(shipped
             assert seen <= {field.name for field in PREDICTORS}
 
 
+@pytest.mark.slow
 def test_a_minute_learns_only_from_those_whose_cpr_lasted_longer():
     patients = simulate(1000, seed=0)
     patients = patients.replace(cpr_minutes=np.ceil(patients["cpr_minutes"]))
@@ -50,6 +51,7 @@ def test_a_minute_learns_only_from_those_whose_cpr_lasted_longer():
     )
 
 
+@pytest.mark.slow
 def test_pooling_lowers_the_error_and_halves_the_jumps(shipped, paper, unseen):
     evaluation = read_evaluation(MODELS.find("ohca"), shipped.card)
     truth, in_cpr = true_probabilities(unseen), unseen.in_cpr()
@@ -78,6 +80,7 @@ def test_a_good_outcome_never_exceeds_survival_and_the_band_holds_the_curve(ship
             assert (np.diff([0 * low[o], low[o], chances[o], high[o]], axis=0) >= 0).all()
 
 
+@pytest.mark.slow
 def test_a_blank_form_gives_each_minutes_rate(shipped, cohort):
     blank, in_cpr = shipped.tacom.predict(patient_from({})), cohort.in_cpr()
     assert blank["survival"][0, :31] == pytest.approx(
@@ -169,6 +172,7 @@ def test_a_damaged_model_is_refused(tmp_path, name):
         Model.load(folder)
 
 
+@pytest.mark.slow
 def test_survivors_without_a_grade_lower_neither_outcome():
     patients = simulate(3000, seed=5)
     lost = patients.has("survival", "yes") & (np.arange(3000) % 2 == 0)

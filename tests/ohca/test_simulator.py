@@ -32,6 +32,7 @@ def test_the_cohort_shrinks_as_published(cohort, minute, patients, survivors):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outcome", ["survival", "good_outcome"])
 def test_outcomes_happen_as_often_as_the_truth_says(cohort, outcome):
     truth, happened = true_probabilities(cohort)[outcome], cohort.has(outcome, "yes")

@@ -17,6 +17,7 @@ from dsa_core.ohca.search import one_at_a_time
 from dsa_core.support.progress import silent
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 8), st.booleans()), max_size=40))
 def test_areas_agree_with_scikit_learn_ties_and_all(pairs):
     scores, happened = map(np.array, zip(*pairs, (3, True), (4, False), strict=True))
@@ -25,6 +26,7 @@ def test_areas_agree_with_scikit_learn_ties_and_all(pairs):
     assert ranking.auprc() == pytest.approx(average_precision_score(happened, scores))
 
 
+@pytest.mark.slow
 def test_intervals_agree_with_a_plain_bootstrap():
     rng = np.random.default_rng(0)
     scores = rng.random(400)

@@ -41,6 +41,7 @@ def spans(cohort):
     return np.transpose(cohort.timeline.events).tolist()
 
 
+@pytest.mark.slow
 def test_an_import_finds_events_by_a_rule_on_a_hospitals_own_variable(dsa, export, tmp_path):
     words = "import", "table", export, "--task", "shaking", "--out", tmp_path / "c", "--rule"
     assert "at character 13" in dsa.error(*words, "hr > 60 and tremr > 4")

@@ -34,6 +34,7 @@ def met(text, **columns):
     return np.flatnonzero(rule.met(rule.standings(values, timeline), timeline)).tolist()
 
 
+@pytest.mark.slow
 def test_random_rules_agree_with_brute_force():
     found = 0
     for seed in range(150):

@@ -15,6 +15,8 @@ from dsa_core.study.results import VARIANTS, Study
 from dsa_core.study.running import run_study
 from dsa_core.support.progress import silent
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cohort():
@@ -142,7 +144,6 @@ def test_two_studies_in_one_folder_keep_each_others_runs(run, tmp_path):
     assert [each.variant for each in Study.load(tmp_path).runs] == ["eep", "tls"]
 
 
-@pytest.mark.slow
 def test_a_killed_study_leaves_no_worker(tmp_path):
     words = "study mimic-iv-demo --seeds 99 --epochs 1 --hidden 4 --only eep --jobs 2 --out"
     command = [sys.executable, "-m", "dsa_core", *words.split(), tmp_path]

@@ -94,6 +94,7 @@ def test_a_fault_is_named(read, arguments, message):
         read(*arguments)
 
 
+@pytest.mark.slow
 def test_of_several_kinds_of_event_the_user_names_one(dsa, tmp_path):
     rows = "".join(f"{stay},{hour},{hour}\n" for stay in "ab" for hour in range(9))
     (tmp_path / "s.csv").write_text(f"stay_id,time,score\n{rows}")
@@ -165,6 +166,7 @@ def test_a_horizon_of_one_step_survives_the_round_trip(dsa, tmp_path):
     assert_round_trip(dsa, tmp_path, tmp_path / "m", tmp_path / "c", "csv", "--threshold", 0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_a_score_that_differs_in_the_eighth_digit_keeps_its_order(dsa, tmp_path, ending):
     rows = "".join(f"a,{hour},0.9000000{hour}\n" for hour in range(2, 10))

@@ -29,6 +29,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     assert read(tmp_path / "a.csv") == read(tmp_path / "a.csv.gz") == (["007", "NA"], [0.5, 1200])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("text", ["é", "°C", "µmol/L", "Zürich Süd", "×", "m²", "–"])
 @pytest.mark.parametrize("plain_rows", [0, 3000])

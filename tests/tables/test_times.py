@@ -17,6 +17,7 @@ def read(*cells, column="time", **settings):
     return Clock([(table, column)], **settings).times(table, column).hours.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spelling",
     [

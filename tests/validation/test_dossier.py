@@ -19,6 +19,7 @@ def no_baseline(monkeypatch):
     monkeypatch.setattr(rivals, "_baseline", lambda _: rivals.Rival("lightgbm", "LightGBM", None))
 
 
+@pytest.mark.slow
 def test_the_command_agrees_with_python_and_its_filter_stands_in_the_dossier(dsa, review, tmp_path):
     options = "--where", "age>=50", "--by", "insurance", "--intended-use", "For the night team"
     result = dsa.json("validate", *SAMPLE, *options, "--out", tmp_path / "d.html")
@@ -72,6 +73,7 @@ def test_it_names_no_patient_and_users_text_stays_text(review):
     assert min(int(text.split()[0]) for text in cells if not text.startswith("0")) >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "picks",
     [

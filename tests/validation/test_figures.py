@@ -77,6 +77,7 @@ def test_intervals_are_those_of_a_plain_bootstrap_of_patients(review):
         )
 
 
+@pytest.mark.slow
 def test_net_benefit_matches_dcurves_and_the_rates_a_confusion_matrix(review):
     from dcurves import dca
 
@@ -148,6 +149,7 @@ def test_months_need_true_dates_and_the_hour_of_the_day_only_a_clock(review):
     assert "no dates" in dated(pd.NaT)["note"]
 
 
+@pytest.mark.slow
 def test_right_risks_lie_on_the_diagonal_and_wrong_ones_are_flagged(review):
     right = validate(with_known_hazards(review, 6000, lambda logit, _: logit), POLICY)
     assert right.findings[1].answer == "Yes."
@@ -163,6 +165,7 @@ def test_right_risks_lie_on_the_diagonal_and_wrong_ones_are_flagged(review):
     assert "too extreme" in sharp.findings[1].answer
 
 
+@pytest.mark.slow
 def test_the_group_that_a_model_fails_is_named(review):
     def blind_in_one_unit(logit, stays):
         return np.where(stays["unit"] == "Burns", np.roll(logit, 1), logit)

@@ -13,6 +13,7 @@ from tests.validation.conftest import with_known_hazards
 SAMPLE = "circulatory", "mimic-iv-demo"
 
 
+@pytest.mark.slow
 def test_a_known_distortion_is_undone_for_other_patients(review):
     fitted = calibrate(
         with_known_hazards(review, 6000, lambda x, _: 1.3 * x + 2)
@@ -27,6 +28,7 @@ def test_a_known_distortion_is_undone_for_other_patients(review):
         assert 0.9 < figures["calibration_slope"] < 1.1
 
 
+@pytest.mark.slow
 def test_a_stored_model_gives_the_fitted_risks_and_knows_its_stays(
     dsa, review, tmp_path, few_shapes
 ):
@@ -81,6 +83,7 @@ def show_card(card):
     _show_card(card)
 
 
+@pytest.mark.slow
 def test_a_vendors_score_becomes_a_risk_as_in_scikit_learn(vendor, tmp_path):
     review = Review.open("score", vendor("Acme"))
     before, windows = validate(review), review.forecast.windows

@@ -22,6 +22,7 @@ def by_stay(board):
     return {each["stay_id"]: each for each in board["patients"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dropped", [[], ["discharge"]])
 def test_current_patients_keep_their_beds_and_stopped_data_is_stale(dsa, tmp_path, dropped):
     stays, values = current_patients()
@@ -41,6 +42,7 @@ def test_current_patients_keep_their_beds_and_stopped_data_is_stale(dsa, tmp_pat
     assert "no date and time" in dsa.error("ward", "circulatory", tmp_path / "cohort", "--at", "x")
 
 
+@pytest.mark.slow
 def test_a_moment_reads_nothing_later(model, tmp_path):
     stays, values = current_patients()
     # An event with a lull at the moment, which only its resumption would show to be one.
@@ -69,6 +71,7 @@ def test_risk_is_the_forecast_and_silence_counts_down(model, tmp_path):
         assert patient["risk"] == pytest.approx(risk[row], rel=1e-4)
 
 
+@pytest.mark.slow
 def test_a_discharge_frees_the_bed_at_its_minute(model, tmp_path):
     stays, values = current_patients(3)
     stays["discharge"] = ["2026-03-10 09:20", "", ""]
@@ -93,6 +96,7 @@ def test_a_stay_through_a_change_of_the_clocks_keeps_its_hours(model, tmp_path):
     assert np.diff(zurich.shift(zurich.parse("2026-03-29 03:00"))) == 11
 
 
+@pytest.mark.slow
 def test_shifted_dates_are_dealt_into_beds(dsa):
     cohort = Cohort.load("mimic-iv-demo")
     assert not has_calendar(cohort)
@@ -113,6 +117,7 @@ def test_shifted_dates_are_dealt_into_beds(dsa):
     assert "An arrangement" in boards[0]["notes"][0]
 
 
+@pytest.mark.slow
 def test_an_alarm_is_pending_until_its_horizon_has_passed(dsa, model, tmp_path):
     stays, values = current_patients(3)
     stays["discharge"] = ["", "2026-03-10 12:00", ""]

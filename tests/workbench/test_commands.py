@@ -9,6 +9,7 @@ from dsa_core.support.stores import ROOT
 SAMPLE = "circulatory", "mimic-iv-demo"
 
 
+@pytest.mark.slow
 def test_a_tuned_policy_is_saved_and_every_command_agrees_on_it(dsa, tmp_path):
     file, record, cells, alarms = (tmp_path / n for n in ("p.json", "r.html", "m.csv", "a.csv"))
     limit = "--max-alarms-per-day", 0.5
@@ -38,6 +39,7 @@ def test_hold_sets_the_threshold_and_a_policy_for_another_model_is_flagged(dsa, 
     assert "Caught 72 of 89 events" in (tmp_path / "r.html").read_text()
 
 
+@pytest.mark.slow
 def test_one_patient_from_the_terminal(dsa, review):
     stay = review.cohort.stays["stay_id"][0]
     moment = "--stay", stay, "--time", 3
@@ -56,6 +58,7 @@ def test_a_percentage_in_place_of_a_share_is_refused(dsa, options, message):
     assert message in dsa.error("tune", *SAMPLE, *options)
 
 
+@pytest.mark.slow
 def test_a_policy_is_tied_to_its_models_content_and_not_to_its_name(dsa, tmp_path):
     file, folder = tmp_path / "p.json", tmp_path / "mine"
     Model.load("circulatory-lightgbm").save(folder)
@@ -79,6 +82,7 @@ def test_a_policy_is_tied_to_its_models_content_and_not_to_its_name(dsa, tmp_pat
     assert Policy.load(file).origin is None
 
 
+@pytest.mark.slow
 def test_a_vendors_score_is_known_by_its_cohort_or_by_its_name(dsa, tmp_path):
     templates = ROOT / "data_samples/templates"
     scores = pd.read_csv(templates / "scores.csv", dtype=str)

@@ -28,6 +28,7 @@ def halves(review):
     return with_stays(review.cohort, split=np.where(review.patients % 2, "validation", "test"))
 
 
+@pytest.mark.slow
 def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves, few_shapes):
     tuning = dsa_core.tune_policy(review.model, halves, LIMITS, silence=0)
     for split, figures in (("validation", tuning.tuned), ("test", tuning.test)):
@@ -48,6 +49,7 @@ def test_the_search_sees_no_test_stay_and_reports_on_them(review, halves, few_sh
     assert "not a test result" in by_hand
 
 
+@pytest.mark.slow
 def test_a_small_cohort_is_tuned_on_every_unseen_stay_and_cross_validated(review, few_shapes):
     tuning = dsa_core.tune_policy(review.model, review.cohort, LIMITS, silence=4, known=review)
     result, folds, forecast = tuning.as_dict(), folds_of(review), review.forecast
@@ -65,6 +67,7 @@ def test_a_small_cohort_is_tuned_on_every_unseen_stay_and_cross_validated(review
     assert "Cross-validated on 140 stays" in dsa_core.decision_record(review, tuning.policy)
 
 
+@pytest.mark.slow
 def test_the_leaner_policy_has_the_fewest_alarms_that_catch_nearly_as_many(review, few_shapes):
     limits = Limits(max_alarms_per_day=3)
     tuning = dsa_core.tune_policy(review.model, review.cohort, limits, silence=0, known=review)

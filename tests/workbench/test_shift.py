@@ -21,6 +21,7 @@ def test_a_changed_input_stands_out_and_the_training_source_does_not(circulatory
     assert (after["lactate"], after["heart_rate"]) == ("higher", "measured less often")
 
 
+@pytest.mark.slow
 def test_calibration_here_stands_beside_the_cards():
     model, cohort = Model.load("circulatory"), Cohort.load("mimic-iv-demo")
     rates, scored = calibration_shift(model, model.forecast(cohort)), cohort.timeline.scored(12)
