@@ -1,6 +1,6 @@
 """The silent trial on a simulated feed: `python -m benchmarks.watching [STEPS_AN_EXTRACT]`.
 
-By default the long run has an extract every 8 steps, so that it ends in about two minutes.
+By default the long run has an extract every 20 steps, so that it ends in about two minutes.
 """
 
 import sys
@@ -62,10 +62,10 @@ def long_run(board, steps_an_extract):
     board.add(label, np.median(sizes[-50:]), "MB", warm, at_most=1.05)
 
 
-def main(steps_an_extract="8"):
+def main(steps_an_extract="20"):
     board = Scoreboard()
-    long_run(board, int(steps_an_extract))
     large_step(board)
+    long_run(board, int(steps_an_extract))
     board.finish()
 
 

@@ -58,7 +58,9 @@ def test_tiles_follow_the_clock_and_the_sliders_and_back_returns(app, page, dsa)
     page.get_by_label("Show what happened next").check()
     assert all(tile["next"] or "event" in tile["kind"] for tile in ward.tiles().values())
     ward.click("By urgency")
-    kinds = [tile["kind"] != "tile calm" for tile in ward.tiles().values()]
+    kinds = [
+        "calm" not in tile["kind"] or "stale" in tile["kind"] for tile in ward.tiles().values()
+    ]
     assert kinds[0]
     assert not kinds[-1]
 

@@ -2,6 +2,7 @@
 import { element, fill, say } from "../live/dom.js";
 import { showTable } from "../workbench/tables.js";
 import { FALSE, PENDING, RESUMED, TRUE, counted } from "./shifts.js";
+import { write } from "./tiles.js";
 
 /** @import { Trial } from "./messages" */
 /** @import { Held } from "./shifts.js" */
@@ -32,7 +33,7 @@ export function showShift(parts, held, at, open) {
     const detail = held.alarms.outcome ? outcomesOf(held.alarms.outcome, steps) : steps.length > 1 ? counted(steps.length, "alarm") : "";
     const texts = [held.timeOfDay(time), held.placeName(stay.place) || stay.id, held.figure(held.byStep.value[steps.at(-1) ?? 0]), detail];
     texts.forEach((text, cell) => {
-      if (line.children[cell].textContent !== text) line.children[cell].textContent = text;
+      write(line.children[cell], text);
     });
     line.onclick = () => open(stay, time);
   });

@@ -7,13 +7,20 @@ import { ALARM, EVENT, PENDING, RESUMED, SILENCED, TRUE, UNSCORED, duration } fr
 const TILE = `<b></b><span class="id"></span><span class="value"></span><span class="state"></span>
   <canvas></canvas><i class="meter"><i></i></i><span class="age"></span><span class="next"></span>`;
 const COURSE_HOURS = 12;
+// While the clock runs, the charts that a frame has no time for are painted in the next ones.
+const PAINTING_MS = 2;
 // In pixels: the least that a tile may be, its best proportions, and the gap between two.
 const [LEAST_WIDTH, LEAST_HEIGHT, MOST_WIDTH, SHAPE, GAP] = [104, 76, 420, 1.4, 6];
 
 /** @param {Patient} patient */
 function kindOf({ status, stale }) {
   if (status === EVENT && !stale) return "event";
-  return { [ALARM]: "alarm", [SILENCED]: "silenced" }[status] ?? "calm";
+  return { [ALARM]: "alarm", [SILENCED]: "silenced", [UNSCORED]: "calm unscored" }[status] ?? "calm";
+}
+
+/** A stale patient's risk is not shown, since a low one would look safe. @param {Patient} patient */
+function hasForecast({ stale, status }) {
+  return !stale && status !== EVENT && status !== UNSCORED;
 }
 
 /** @param {Patient | undefined} patient */
@@ -39,8 +46,9 @@ function sequelOf({ outcome, onset, waited, status }) {
   return { [PENDING]: "Pending", [RESUMED]: "Event resumes" }[outcome] ?? "No event";
 }
 
-function write(part, text) {
-  if (part.written !== text) part.textContent = part.written = text;
+// Changing a text node, and not replacing it, spares the browser a new match of the page's styles.
+export function write(part, text) {
+  if (part.written !== text) (part.firstChild ?? part.appendChild(new Text())).data = part.written = text;
 }
 
 export class Tiles {
@@ -49,6 +57,9 @@ export class Tiles {
     this.grid = grid;
     /** @type {any} The size of a chart and its colours, until the layout or the theme changes. */
     this.style = null;
+    /** @type {Held | null} */
+    this.held = null;
+    this.nextChart = this.unpainted = this.frame = 0;
     const restyle = () => {
       this.style = null;
       redraw();
@@ -62,8 +73,8 @@ export class Tiles {
     grid.addEventListener("transitionend", ({ target }) => target === grid && restyle());
   }
 
-  /** @param {Held} held @param {Patient[]} patients @param {boolean} byUrgency */
-  show(held, patients, byUrgency) {
+  /** @param {Held} held @param {Patient[]} patients @param {boolean} byUrgency @param {boolean} playing */
+  show(held, patients, byUrgency, playing) {
     const { grid } = this;
     const taken = new Set(patients.map(({ stay }) => stay.place));
     /** @type {{ place: number, patient?: Patient }[]} */
@@ -76,8 +87,30 @@ export class Tiles {
     if (!beds.length || !grid.clientWidth) return;
     this.style ??= this.arrange(beds.length);
     beds.forEach(({ place, patient }, number) => {
-      this.fill(grid.children[number], held, place, patient);
+      this.fill(grid.children[number], held, place, patient, playing);
     });
+    this.held = held;
+    this.unpainted = beds.length;
+    if (playing) this.paintSoon();
+    else this.paintUntil(Infinity);
+  }
+
+  paintSoon() {
+    this.frame ||= requestAnimationFrame(() => {
+      this.frame = 0;
+      this.paintUntil(performance.now() + PAINTING_MS);
+    });
+  }
+
+  paintUntil(deadline) {
+    const { held, grid } = this;
+    if (!held || !this.style || !grid.children.length) return;
+    for (; this.unpainted && performance.now() < deadline; this.unpainted--) {
+      this.nextChart = (this.nextChart + 1) % grid.children.length;
+      const { patient, children } = grid.children[this.nextChart];
+      if (patient) this.paint(children[4], held, patient);
+    }
+    if (this.unpainted) this.paintSoon();
   }
 
   // As many columns as make the tiles largest. Where the page scrolls, the grid has no set height.
@@ -105,36 +138,35 @@ export class Tiles {
     return { width: chart.clientWidth, height: chart.clientHeight, accent, muted, event };
   }
 
-  /** @param {any} tile @param {Held} held @param {number} place @param {Patient | undefined} patient */
-  fill(tile, held, place, patient) {
-    const [bed, id, value, state, canvas, meter, age, next] = tile.children;
+  /** @param {any} tile @param {Held} held @param {number} place @param {Patient | undefined} patient @param {boolean} playing */
+  fill(tile, held, place, patient, playing) {
+    const [bed, id, value, state, , meter, age, next] = (tile.parts ??= [...tile.children]);
     const name = held.placeName(place);
-    const kind = patient ? `tile ${kindOf(patient)}${patient.stale ? " stale" : ""}${patient.outcome === TRUE ? " coming" : ""}` : "tile empty";
+    const kind = patient ? `tile ${kindOf(patient)}${patient.stale ? " stale" : ""}${patient.outcome === undefined ? "" : patient.outcome === TRUE ? " told coming" : " told"}${name ? "" : " bedless"}` : "tile empty";
     if (tile.kind !== kind) Object.assign(tile, { kind, className: kind, disabled: !patient });
     tile.patient = patient;
     write(bed, name || (patient?.stay.id ?? ""));
     write(id, name ? (patient?.stay.id ?? "empty") : "");
     if (!patient) return [value, state, age, next].forEach((part) => void write(part, ""));
-    // A stale patient's risk is not shown, since a low one would look safe.
-    const forecast = !patient.stale && patient.status !== EVENT && patient.status !== UNSCORED;
-    write(value, forecast ? held.figure(patient.value) : "–");
-    write(state, stateOf(patient));
-    write(age, !Number.isFinite(patient.age) ? "No value yet" : patient.age < 0.01 ? "New values" : `${duration(patient.age)} old`);
-    write(next, sequelOf(patient));
-    const level = forecast ? patient.level : 0;
-    if (meter.level !== level) meter.firstChild.style.transform = `scaleX(${(meter.level = level)})`;
-    // A drag repaints only the charts whose alarms it changes.
-    const back = Math.min(patient.row, Math.ceil(COURSE_HOURS / held.shifts.step));
-    const statuses = String.fromCharCode(...held.alarms.status.subarray(patient.step - back, patient.step + 1));
-    const painted = [this.style, held, patient.step, statuses, patient.outcome, forecast];
-    if (painted.every((each, index) => each === canvas.painted?.[index])) return;
-    canvas.painted = painted;
-    this.paint(canvas, held, patient, forecast);
+    // Minutes that race by cannot be read, so a running clock's durations move a step at a time.
+    const spare = playing ? patient.waited % held.shifts.step : 0;
+    const shown = { ...patient, age: patient.age - spare, waited: patient.waited - spare, silenced: patient.silenced + spare };
+    write(value, hasForecast(patient) ? held.figure(patient.value) : "–");
+    write(state, stateOf(shown));
+    write(age, !Number.isFinite(shown.age) ? "No value yet" : shown.age < 0.01 ? "New values" : `${duration(shown.age)} old`);
+    write(next, sequelOf(shown));
+    if (meter.level !== patient.level) meter.firstChild.style.transform = `scaleX(${(meter.level = patient.level)})`;
   }
 
   // The course up to now and, to the right of now, the PMF.
-  /** @param {any} canvas @param {Held} held @param {Patient} patient @param {boolean} forecast */
-  paint(canvas, { byStep, alarms, parts, shifts }, { row, step, outcome, onset }, forecast) {
+  /** @param {any} canvas @param {Held} held @param {Patient} patient */
+  paint(canvas, held, patient) {
+    const [{ byStep, alarms, parts, shifts }, { row, step, outcome, onset }, forecast] = [held, patient, hasForecast(patient)];
+    // A drag repaints only the charts whose alarms it changes.
+    const earliest = Math.min(row, Math.ceil(COURSE_HOURS / shifts.step));
+    const painted = [this.style, held, step, String.fromCharCode.apply(null, alarms.status.subarray(step - earliest, step + 1)), outcome, forecast];
+    if (painted.every((each, index) => each === canvas.painted?.[index])) return;
+    canvas.painted = painted;
     const { width, height, accent, muted, event } = this.style;
     const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
     if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
@@ -146,18 +178,22 @@ export class Tiles {
     const toY = (share) => height - 2.5 - (share / 255) * (height - 6);
     const [course, area, marks, events] = [new Path2D(), new Path2D(), new Path2D(), new Path2D()];
     let joined = false;
-    for (let back = Math.min(row, Math.ceil(COURSE_HOURS / shifts.step)); back >= 0; back--) {
+    for (let back = earliest; back >= 0; back--) {
       const [x, y, status] = [now - back * perStep, toY(byStep.height[step - back]), alarms.status[step - back]];
       const shown = status !== EVENT && status !== UNSCORED && byStep.age[step - back] <= shifts.staleHours;
       if (status === EVENT) events.rect(x - perStep, 0, perStep, height);
-      if (shown && joined) {
+      if (shown && !joined) {
+        course.moveTo(x, y);
+        area.moveTo(x, height);
+      }
+      if (shown) {
         course.lineTo(x, y);
-        area.moveTo(x - perStep, height);
-        for (const [left, top] of [[x - perStep, toY(byStep.height[step - back - 1])], [x, y], [x, height]]) area.lineTo(left, top);
-      } else course.moveTo(x, y);
+        area.lineTo(x, y);
+      }
+      if (shown ? !back : joined) area.lineTo(shown ? x : x - perStep, height);
       if (status === ALARM || (shown && !back && forecast)) {
         marks.moveTo(x, y);
-        marks.arc(x, y, status === ALARM ? 3 : 1.6, 0, 2 * Math.PI);
+        marks.arc(x, y, status === ALARM ? Math.min(3, width / 20) : 1.6, 0, 2 * Math.PI);
       }
       joined = shown;
     }
@@ -169,7 +205,7 @@ export class Tiles {
     Object.assign(pen, { fillStyle: muted, globalAlpha: 0.6 });
     for (let part = 0; forecast && part < parts; part++) {
       const tall = Math.max((byStep.pmf[step * parts + part] / 255) * height, 1);
-      pen.fillRect(from + (part * span) / parts, height - tall, span / parts - 1, tall);
+      pen.fillRect(from + (part * span) / parts, height - tall, span / parts - (span > 3 * parts ? 1 : 0), tall);
     }
     if (outcome === TRUE && parts) Object.assign(pen, { fillStyle: event, globalAlpha: 1 }).fillRect(from + (onset / shifts.horizon - 0.5 / parts) * span - 1.5, 0, 2, height);
   }

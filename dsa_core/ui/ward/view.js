@@ -74,7 +74,7 @@ export function start(root, server) {
     const allStale = trial && stale && stale === patients.length ? "The whole board is stale: no patient has a recent value." : "";
     say(parts.stale, own.at === null ? trial?.stale || allStale : "");
     say(parts.summary, [counted(patients.length, "patient"), `${alarms} alarming`, events && `${events} in an event`, stale && `${stale} stale`].filter(Boolean).join(" · "));
-    tiles.show(held, patients, sort === "urgency");
+    tiles.show(held, patients, sort === "urgency", Boolean(clock.frame));
     showShift(parts, held, at, open);
   }
 
