@@ -72,6 +72,7 @@ def train(
     ] = None,
     optimiser: Annotated[str | None, _setting("muon or adamw.")] = None,
     learning_rate: Annotated[float | None, _setting("The optimiser's step size.")] = None,
+    rate_growth: Annotated[float | None, _setting("Its factor after each epoch.")] = None,
     weight_decay: Annotated[float | None, _setting("The optimiser's weight decay.")] = None,
     batch_steps: Annotated[int | None, _setting("Time steps in a batch.")] = None,
     batch_stays: Annotated[int | None, _setting("Stays in a batch, in place of steps.")] = None,

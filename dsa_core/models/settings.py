@@ -57,6 +57,8 @@ class Settings(Frozen):
     # Muon moves the matrices before the head, and leaves the rest to AdamW.
     optimiser: Literal["muon", "adamw"] = "muon"
     learning_rate: PositiveFloat = 3e-3
+    # Its factor after each epoch. As it rises, early stopping chooses how far to retrain.
+    rate_growth: PositiveFloat = 1
     weight_decay: float = Field(0.05, ge=0)
     gradient_clip: PositiveFloat = 1.0
     # The span, in epochs, of the moving average of weights that is validated and kept.

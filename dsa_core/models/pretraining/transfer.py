@@ -35,7 +35,8 @@ _ENOUGH_EVENTS = 200
 _SHARES = (0, 0.15, 0.3, 0.5, 0.7, 0.85)
 _GENTLE = {
     "optimiser": "adamw",
-    "learning_rate": 2e-4,
+    "learning_rate": 1.5e-4,
+    "rate_growth": 1.3,
     "dropout": 0.15,
     "variable_dropout": 0.05,
     "forecasting": 0,
@@ -44,7 +45,7 @@ _GENTLE = {
     "quiet_stays": 4,
     "batch_steps": 1536,
     "epochs": 12,
-    "patience": 2,
+    "patience": 3,
 }
 
 

@@ -156,6 +156,9 @@ def train_networks(
         for done, (run, batch) in enumerate(work):
             training.progress(doing, done / len(work))
             run.update(batch)
+        for optimiser in (each for run in runs for each in run.trainer.optimisers):
+            for group in optimiser.param_groups:
+                group["lr"] *= settings.rate_growth
 
         losses.append(pooled_loss())
         if not math.isfinite(losses[-1]):
