@@ -1,6 +1,6 @@
 """`death` against NEWS2, cross-validated: `python -m benchmarks.death COHORT`.
 
-COHORT is the eICU demo, imported for the task `death`. Each fifth of the patients is scored by a
+COHORT is the eICU demo, imported for the task `death`. Each quarter of the patients is scored by a
 model that `dsa train` made from the others.
 """
 
@@ -16,7 +16,7 @@ from dsa_core.alarms.bootstrap import Resamples
 from dsa_core.alarms.ranking import auprcs
 from dsa_core.workbench.news2 import news2
 
-FOLDS = 5
+FOLDS = 4
 
 
 def main(folder):
