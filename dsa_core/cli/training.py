@@ -102,7 +102,7 @@ def train(
     loaded = [Cohort.load(name) for name in cohorts]
     given = {name: context.params.get(name) for name in Settings.model_fields}
     described = preset != "default" or any(v is not None for k, v in given.items() if k != "seed")
-    start = open_start(base) if base else None if described else default_start(loaded)
+    start = open_start(base, loaded[0]) if base else None if described else default_start(loaded)
     settings = settings_from(start, loaded[0].task, preset, **given)
     others: dict[str, Any] = {
         "teachers": list(map(Model.load, teachers or ())),

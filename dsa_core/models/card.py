@@ -62,7 +62,7 @@ class Base(Frozen):
 
     name: str
     simulated: bool
-    # What makes a teacher, a line each.
+    # What makes it, a line each, unless it is shipped.
     commands: str = ""
 
 
@@ -162,6 +162,7 @@ class Card(Document):
     def commands(self) -> str:
         """What makes its cohorts and then the model, a line each."""
         lines = [data.command for data in self.data]
-        lines += [line for teacher in self.teachers for line in teacher.commands.splitlines()]
+        earlier = filter(None, (self.base, *self.teachers))
+        lines += [line for each in earlier for line in each.commands.splitlines()]
         lines += [self.command, self.recalibration.command if self.recalibration else ""]
         return "\n".join(filter(None, dict.fromkeys(lines)))

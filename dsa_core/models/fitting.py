@@ -27,6 +27,7 @@ from dsa_core.models.settings import Settings, as_options
 from dsa_core.models.starts import Start, default_start, settings_from
 from dsa_core.support.errors import InputError
 from dsa_core.support.progress import Progress, silent
+from dsa_core.support.stores import MODELS, ROOT
 from dsa_core.timeline import Timeline
 
 _CALIBRATION_CELLS = 300_000_000
@@ -125,11 +126,8 @@ def fit_predictor(
         per_day={} if encoder.scaled else measured_per_day(training, encoder.variables),
         scaled=encoder.scaled,
         output=predictor.output,
-        base=base and Base(name=base.name, simulated=base.simulated),
-        teachers=tuple(
-            Base(name=each.name, simulated=each.simulated, commands=_making(each))
-            for each in teachers
-        ),
+        base=_base(base) if base else None,
+        teachers=tuple(map(_base, teachers)),
         split=CROSS_VALIDATED if len(folds) > 1 else SPLIT_RULE,
         settings=predictor.settings,
         trained_on=trained_on,
@@ -247,9 +245,15 @@ def _external_tests(
             yield _describe(model, base, test, device).model_copy(update={"command": ""})
 
 
-def _making(model: Model) -> str:
-    """The commands on its card, which end by storing it under its present name."""
-    return f"{model.card.commands.rpartition(' --out ')[0]} --out {shlex.quote(model.name)}"
+def _base(start: Model | Pretrained) -> Base:
+    """With the commands that make it, unless it is shipped."""
+    if (ROOT / MODELS.shipped / start.name).is_dir():
+        return Base(name=start.name, simulated=start.simulated)
+    commands = (
+        start.card.commands if isinstance(start, Model) else "\n".join(start.description.commands)
+    )
+    named = f"{commands.rpartition(' --out ')[0]} --out {shlex.quote(start.name)}"
+    return Base(name=start.name, simulated=start.simulated, commands=named)
 
 
 def _command(

@@ -137,7 +137,7 @@ class _Worker:
         try:
             job = self.job
             cohort = Cohort.load(COHORTS.folder_of(job.cohort))
-            chosen = open_start(MODELS.folder_of(job.base)) if job.base else None
+            chosen = open_start(MODELS.folder_of(job.base), cohort) if job.base else None
             base = chosen or (None if job.predictor else default_start([cohort]))
             settings = settings_from(base, cohort.task, predictor=job.predictor)
             self._set(loss_axis=PREDICTORS[settings.predictor].loss_axis)

@@ -15,10 +15,16 @@ from dsa_core.support.stores import PRETRAINED
 Start = Model | Pretrained | None
 
 
-def open_start(name: str | Path) -> Model | Pretrained:
-    """A model or a pretrained network, by its folder or known name."""
-    pretrained = name in PRETRAINED.known() or Path(name, PRETRAINED.marker).is_file()
-    return Pretrained.load(name) if pretrained else Model.load(name)
+def open_start(name: str | Path, cohort: Cohort | None = None) -> Model | Pretrained:
+    """A model or a pretrained network, by its folder or known name.
+
+    A model that came from a pretrained network serves as one for a `cohort` of another event.
+    """
+    if name in PRETRAINED.known() or Path(name, PRETRAINED.marker).is_file():
+        return Pretrained.load(name)
+    model = Model.load(name)
+    other = cohort and not model.card.task.same_event(model.adapt(cohort).task)
+    return Pretrained.of(model) if other and model.card.settings.rule_slots else model
 
 
 def default_start(cohorts: Sequence[Cohort]) -> Pretrained | None:

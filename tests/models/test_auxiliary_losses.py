@@ -56,6 +56,17 @@ def test_quiet_stays_are_drawn_less_often_and_weigh_more(sample):
     assert np.mean(weights) == pytest.approx(sample.timeline.steps, rel=0.05)
 
 
+def test_a_fold_validates_on_its_own_stays_with_every_step_weighing_one(sample):
+    dataset = Dataset(
+        [sample], Encoder.fit([sample]), Settings(quiet_stays=0.5), torch.device("cpu")
+    )
+    held_out = np.arange(sample.timeline.stays) % 4 == 0
+    stays, validation = dataset.fold(held_out)
+    assert not stays.lengths[held_out].any()
+    weight = validation.take(np.flatnonzero(validation.lengths)).weight
+    assert weight.sum() == sample.timeline.lengths[held_out].sum()
+
+
 def test_a_task_without_elapsed_time_gets_no_clock_from_the_admission_values(sample):
     stays = replace(sample.under(choose_task("sepsis")), values={"age": sample.values["age"]})
     features = Encoder.fit([stays]).encode(stays)[stays.timeline.span(0)]

@@ -176,3 +176,15 @@ def test_a_student_follows_its_teacher(sample):
     assert len(taught.membership.seen) > len(teacher.membership.seen)
     with pytest.raises(InputError, match="needs a weight"):
         fit([sample], Settings(**small), teachers=[teacher])
+
+
+def test_a_model_of_another_event_serves_as_the_pretrained_network(sample):
+    other = sample.with_event("low", "map <= 55")
+    assert isinstance(open_start("circulatory-drugs", sample), Model)
+    start, model = open_start("circulatory-drugs", other), Model.load("circulatory-drugs")
+    network = getattr(model.predictor, "network", model.predictor)
+    np.testing.assert_allclose(
+        untrained(start, sample, network.encoder), network.predict(sample, "cpu"), atol=1e-6
+    )
+    with pytest.raises(InputError, match="learned another event"):
+        fit([other], base=open_start("circulatory", other))

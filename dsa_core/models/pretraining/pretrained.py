@@ -13,8 +13,12 @@ from torch import Tensor
 
 from dsa_core.models.features import Encoder, input_places
 from dsa_core.models.membership import Membership
+from dsa_core.models.model import Model
+from dsa_core.models.predictors.blend import Blend
+from dsa_core.models.predictors.network import Ensemble
 from dsa_core.models.predictors.network.architecture import Network, packed
 from dsa_core.models.settings import Settings
+from dsa_core.support.errors import InputError
 from dsa_core.support.storage import Document, checksums, read_checked
 from dsa_core.support.stores import PRETRAINED
 from dsa_core.timeline import step_at_or_after
@@ -31,10 +35,10 @@ class Description(Document):
     sources: tuple[str, ...]
     simulated: bool
     # How many steps it read, each under one rule, and the rules whose form it never saw.
-    steps: int
-    never: tuple[str, ...]
+    steps: int = 0
+    never: tuple[str, ...] = ()
     trained_on: str
-    validation_loss: tuple[float, ...]
+    validation_loss: tuple[float, ...] = ()
     commands: tuple[str, ...]
     checksums: dict[str, str] = Field(default_factory=dict)
     membership_key: str = Field("", pattern="^[0-9a-f]*$")
@@ -48,6 +52,23 @@ class Pretrained:
     description: Description
     weights: dict[str, Tensor]
     membership: Membership
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """The first network of a model that reads rule slots, with all that it has learned."""
+        card, predictor = model.card, model.predictor
+        ensemble = predictor.network if isinstance(predictor, Blend) else predictor
+        if not (isinstance(ensemble, Ensemble) and card.task.step_hours == 1):
+            raise InputError(f"Model {model.name} has no hourly network to start from.")
+        description = Description(
+            variables=card.variables,
+            settings=card.settings.model_copy(update={"predictor": Ensemble.name, "members": 1}),
+            sources=tuple(data.source for data in card.data),
+            simulated=card.simulated,
+            trained_on=card.trained_on,
+            commands=tuple(card.commands.splitlines()),
+        )
+        return cls(model.name, description, ensemble.members[0].state_dict(), model.membership)
 
     @property
     def simulated(self) -> bool:

@@ -153,7 +153,7 @@ def _fine_tuned(
 ) -> tuple[list[Network], list[float]]:
     with devices.reserved(training.device) as device:
         stays = Dataset(cohorts, training.encoder, training.settings, device, training.teachers)
-        folds = [(stays.only(~out), stays.only(out)) for out in held]
+        folds = [stays.fold(out) for out in held]
         return train_networks(folds, training, 0, pretrained.network_for(training.encoder))
 
 

@@ -65,11 +65,13 @@ class Dataset:
         if device.type != "cuda" or self.features.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
             self.features = self.features.to(device)
 
-    def only(self, stays: Flags) -> Self:
-        """Those stays of it. The two share their tensors."""
-        part = copy.copy(self)
-        part.lengths = self.lengths * stays
-        return part
+    def fold(self, held_out: Flags) -> tuple[Self, Self]:
+        """The other stays to train on, and those to validate on. All three share their tensors."""
+        stays, validation = copy.copy(self), copy.copy(self)
+        stays.lengths, validation.lengths = self.lengths * ~held_out, self.lengths * held_out
+        # Validation reads every stay, so none is weighed up.
+        validation.chance = np.ones_like(self.chance)
+        return stays, validation
 
     def batches(self, settings: Settings, rng: np.random.Generator | None = None) -> list[Ints]:
         """One epoch's."""
