@@ -1,3 +1,6 @@
+import tarfile
+from itertools import islice
+
 """Which stays a model has seen, and that its folder does not tell."""
 
 import shutil
@@ -5,9 +8,10 @@ import stat
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from dsa_core import Cohort, Model, Review, Settings, fit
+from dsa_core import Cohort, Model, Review, Settings, fit, import_cohort
 from dsa_core.models.membership import membership_file
 from dsa_core.models.model import delete_model
 
@@ -68,3 +72,26 @@ def test_the_folder_does_not_tell_who_was_trained_on(
     delete_model("mine")
     assert not private.exists()
     assert "is not known here" in Review.open(handed, sample).which_stays
+
+
+@pytest.mark.slow
+def test_physionet_2012_is_recognised_as_a_table(test_data, tmp_path):
+    (tmp_path / "records").mkdir()
+    with tarfile.open(test_data / "data/physionet2012/set-a.tar.xz") as archive:
+        for entry in islice(filter(tarfile.TarInfo.isfile, archive), 400):
+            name = entry.name.rpartition("/")[2]
+            (tmp_path / "records" / name).write_bytes(archive.extractfile(entry).read())
+    rows = pd.concat(
+        pd.read_csv(file).assign(stay_id=file.stem) for file in (tmp_path / "records").iterdir()
+    )
+    rows[rows["Parameter"].isin(["HR", "MAP", "Lactate"])].to_csv(tmp_path / "t.csv", index=False)
+    model = Model.load("circulatory")
+    official = import_cohort("physionet2012", [tmp_path / "records"], "circulatory")
+    seen = set(official.stays["stay_id"][model.has_seen(official)])
+    assert seen >= set(official.stays["stay_id"][official.stays["split"] != "test"])
+    for other in (
+        import_cohort("table", [tmp_path / "t.csv"], "circulatory"),
+        import_cohort("physionet2012", [tmp_path / "records"], "circulatory", source="Ours"),
+    ):
+        found = set(other.stays["stay_id"][model.has_seen(other)])
+        assert found == seen & set(other.stays["stay_id"])
