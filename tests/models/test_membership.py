@@ -1,11 +1,10 @@
-import tarfile
-from itertools import islice
-
 """Which stays a model has seen, and that its folder does not tell."""
 
 import shutil
 import stat
+import tarfile
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
