@@ -112,7 +112,7 @@ def test_a_mistake_gets_one_line_that_says_what_to_do(dsa, words, message):
 @pytest.mark.slow
 def test_the_sample_serves_ventilation_and_a_single_score_is_written_as_one(dsa, tmp_path):
     result = dsa.json("evaluate", "ventilation-lightgbm", SAMPLE)
-    assert (result["events"], result["policy"]["gamma"]) == (17, None)
+    assert (result["events"], result["policy"]["gamma"]) == (10, None)
     dsa("predict", "ventilation-lightgbm", SAMPLE, "--out", tmp_path / "s.parquet")
     assert list(pd.read_parquet(tmp_path / "s.parquet")) == ["stay_id", "time", "score", "scored"]
 

@@ -13,7 +13,7 @@ def test_a_card_shows_its_test_figures_and_says_when_they_are_simulated(page, ap
     expect(page.locator(".js-plotly-plot").first.locator(".point")).to_have_count(2 * 12)
     expect(page.get_by_text("Simulated patients")).to_have_count(0)
     page.get_by_text("the commands that rebuild it").click()
-    expect(page.get_by_text("dsa train circulatory-2019")).to_be_visible()
+    expect(page.get_by_text("dsa train circulatory-2019").first).to_be_visible()
     choose(page, "Model", "decompensation")
     expect(page.get_by_text("Simulated patients")).to_be_visible()
     choose(page, "Model", "sepsis-lightgbm")

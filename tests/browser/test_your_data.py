@@ -196,11 +196,16 @@ def test_a_cohort_is_picked_by_its_name_and_none_replaces_another(page, app, dsa
 
 WATCHED_APP = """
 import weakref, streamlit as st
+from starlette.middleware import Middleware
+from dsa_core.ui.assets import Assets
 from dsa_core.ui.shell import navigate
-for cohort in st.session_state.get("uploads", {}).values():
-    weakref.finalize(cohort.values["map"], print, "freed", file=open(FILE, "w"), flush=True)
-    del cohort
-navigate()
+def watch():
+    for cohort in st.session_state.get("uploads", {}).values():
+        weakref.finalize(cohort.values["map"], print, "freed", file=open(FILE, "w"), flush=True)
+def watched():
+    watch()
+    navigate()
+app = st.App(watched, middleware=[Middleware(Assets)])
 """
 
 

@@ -113,7 +113,7 @@ def test_a_damaged_model_is_refused(tmp_path, file, harm, message):
 @pytest.mark.parametrize(("name", "floor"), [("circulatory", 0.5), ("sepsis", 0.05)])
 def test_a_shipped_model_does_what_its_card_says(request, name, floor):
     shipped = Model.load(name)
-    unseen = shipped.stays_of(request.getfixturevalue(f"{name}_2019"))
+    unseen = shipped.stays_of(request.getfixturevalue(f"{name}_2019"), "test")
     metrics, claimed = (
         shipped.forecast(unseen, "cpu").metrics(shipped.policy),
         shipped.card.data[0].test,
