@@ -90,7 +90,8 @@ def alarms_frame(review: Review, policy: Policy) -> pd.DataFrame:
     if not forecast.single_score:
         frame["median_hours_if_it_comes"] = time_quantile(risk, 0.5) * timeline.step_hours
     if forecast.labelled:
-        outcome, hours = (each[steps] for each in _sequels(review))
+        outcome, hours = _sequels(review)
+        outcome, hours = outcome[steps], hours[steps]
         frame["true_alarm"] = pd.arrays.BooleanArray(outcome == TRUE, outcome == PENDING)
         frame["hours_to_onset"] = hours
         frame["outcome"] = np.array(OUTCOMES)[outcome]

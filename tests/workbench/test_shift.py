@@ -30,4 +30,6 @@ def test_calibration_here_stands_beside_the_cards():
     assert rates["these stays"] == pytest.approx(
         {"predicted": risk.mean(), "observed": observed}, rel=1e-3
     )
-    assert list(rates)[1:] == ["test stays of PhysioNet 2019", "test stays of PhysioNet 2012"]
+    assert list(rates)[1:] == [
+        f"test stays of {source}" for source in ("PhysioNet 2019", "PhysioNet 2012", "MIMIC-IV")
+    ]
