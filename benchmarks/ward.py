@@ -55,6 +55,10 @@ def main():
             frames = "idle frame rate", page.evaluate(COUNT_FRAMES)
             board.add("Idle frame rate", frames[1], "/s")
             for name in ("Threshold", "γ", "h_max"):
+                # Under a steep priority, h_max changes no tile, and there is nothing to count.
+                for slider, value in {"Threshold": 0.02, "γ": 0}.items():
+                    ward.type(slider, value)
+                ward.settle()
                 label = f"{title}, {BEDS} beds: dragging {name}"
                 board.add(label, drag_rate(ward, name), "/s", frames, at_least=0.42)
             for speed in ("1", "12"):

@@ -154,6 +154,11 @@ class Card(Document):
         return cls.read(folder / MODELS.marker, REMEDY)
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        """Of the cohorts that it learned from, and not those that it was only tested on."""
+        return tuple(data.source for data in self.data if data.stays["train"])
+
+    @property
     def gives_risk(self) -> bool:
         """Whether its output is a probability."""
         return self.output != "score"

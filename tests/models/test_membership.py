@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dsa_core import Cohort, Model, Review, Settings, fit, import_cohort
+from dsa_core import Cohort, Model, Review, Settings, decision_record, fit, import_cohort
 from dsa_core.models.membership import membership_file
 from dsa_core.models.model import delete_model
 
@@ -94,3 +94,11 @@ def test_physionet_2012_is_recognised_as_a_table(test_data, tmp_path):
     ):
         found = set(other.stays["stay_id"][model.has_seen(other)])
         assert found == seen & set(other.stays["stay_id"])
+
+
+def test_a_cohort_that_was_held_out_is_not_said_to_be_trained_on():
+    review = Review.open("circulatory", "mimic-iv-demo")
+    assert review.model.card.data[-1].source == "MIMIC-IV"
+    assert "trained on PhysioNet 2019 and PhysioNet 2012. " in decision_record(
+        review, review.model.policy
+    )

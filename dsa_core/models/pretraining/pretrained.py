@@ -63,7 +63,7 @@ class Pretrained:
         description = Description(
             variables=card.variables,
             settings=card.settings.model_copy(update={"predictor": Ensemble.name, "members": 1}),
-            sources=tuple(data.source for data in card.data),
+            sources=card.sources,
             simulated=card.simulated,
             trained_on=card.trained_on,
             commands=tuple(card.commands.splitlines()),

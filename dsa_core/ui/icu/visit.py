@@ -142,7 +142,8 @@ def _about(review: Review) -> About:
     lines = [f"Predicts {card.task.event} within {card.task.horizon_hours:g} h."]
     for data in card.data:
         kind = "simulated stays" if data.simulated else "stays"
-        lines.append(f"Trained on {data.stays['train']:,} {kind} of {data.source}.")
+        trained = f"Trained on {data.stays['train']:,} {kind} of"
+        lines.append(f"{trained if data.stays['train'] else 'Only tested on'} {data.source}.")
         if data.test and data.test["event_auprc"] is not None:
             area, stays = data.test["event_auprc"], data.test["stays"]
             lines[-1] += f" Alarm/Event AuPRC {area:.3f} on its {stays:,} test stays."
