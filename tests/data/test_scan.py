@@ -59,7 +59,7 @@ def test_a_header_alone_gives_one_empty_piece(tmp_path, text):
         ("a.csv", b"a,c\n1,2\n", "has no column b"),
         ("a.csv", b"a,b,B\n", "two columns named b"),
         ("a.csv", b"", "is empty"),
-        ("a.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "cannot be read"),
+        ("a.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "cannot be read"),
         ("a.parquet", b"a,b\n1,2\n", "cannot be read"),
     ],
 )
