@@ -51,6 +51,11 @@ def app_with_simulated(steps):
 
 def drag_rate(replay, name, plot):
     replay.part(plot).locator("> canvas").evaluate(COUNT_DRAWS)
+    return draws_in_a_drag(replay, name)
+
+
+def draws_in_a_drag(replay, name):
+    """The page's counted `draws` a second, while a slider makes 60 moves a second."""
     start = time.perf_counter()
     sweeps = 0.5 + 0.4 * np.sin(np.arange(60 * SECONDS) / 12)
     for moves, _ in enumerate(replay.drag(name, sweeps), 1):

@@ -1,10 +1,14 @@
 """The Ward page with 60 beds in Chromium: `python -m benchmarks.ward`."""
 
-import time
-
 import numpy as np
 
-from benchmarks.browsing import COUNT_FRAMES, SECONDS, STEPS_A_STAY, app_with_simulated
+from benchmarks.browsing import (
+    COUNT_FRAMES,
+    SECONDS,
+    STEPS_A_STAY,
+    app_with_simulated,
+    draws_in_a_drag,
+)
 from benchmarks.timing import Scoreboard
 from tests.browser.harness import SCREEN, chromium
 from tests.browser.ward import Ward
@@ -26,14 +30,7 @@ COUNT_DRAWS = """() => {
 
 def drag_rate(ward, name):
     ward.page.evaluate(COUNT_DRAWS)
-    start = time.perf_counter()
-    sweeps = 0.5 + 0.4 * np.sin(np.arange(60 * SECONDS) / 12)
-    for moves, _ in enumerate(ward.drag(name, sweeps), 1):
-        time.sleep(max(0, start + moves / 60 - time.perf_counter()))
-    rate = ward.page.evaluate("draws") / (time.perf_counter() - start)
-    ward.page.mouse.up()
-    ward.settle()
-    return rate
+    return draws_in_a_drag(ward, name)
 
 
 def play_rate(ward, speed):
