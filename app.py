@@ -4,6 +4,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from dsa_core.ui.assets import Assets
+from dsa_core.ui.live_socket import ROUTE
 from dsa_core.ui.server import lifespan
 from dsa_core.ui.shell import navigate
 
@@ -11,4 +12,4 @@ if __name__ == "__main__":
     # Streamlit's AppTest runs this file as a page's script.
     navigate()
 else:
-    app = st.App(navigate, lifespan=lifespan, middleware=[Middleware(Assets)])
+    app = st.App(navigate, lifespan=lifespan, routes=[ROUTE], middleware=[Middleware(Assets)])

@@ -10,6 +10,7 @@ import streamlit as st
 from dsa_core.support.errors import USER_ERRORS, error_text
 from dsa_core.support.stores import ROOT
 from dsa_core.ui.server import imported
+from dsa_core.ui.visitor import visitor
 
 ASSETS = Path(__file__).parent
 
@@ -31,6 +32,7 @@ _INTENDED_USE = "For research, teaching and retrospective review. Not a medical 
 def navigate() -> None:
     """Draw the navigation and run the chosen page."""
     imported.wait()
+    visitor().views.clear()
     st.set_page_config(page_icon=(ASSETS / "icon.svg").read_text(encoding="utf-8"), layout="wide")
     pages = [st.Page(ROOT / "pages" / file, title=title) for file, title in _PAGES.items()]
     st.navigation(pages, position="top").run()

@@ -11,6 +11,7 @@ from streamlit.runtime import get_instance
 from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
 
 from dsa_core.data.cohort import Cohort
+from dsa_core.ui.visitor import kept
 
 if TYPE_CHECKING:
     from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -20,7 +21,7 @@ UNSAVED = " (unsaved)"
 
 def uploads() -> dict[str, Cohort]:
     """The cohorts, by the name under which the pages list them."""
-    return st.session_state.setdefault("uploads", {})
+    return kept("uploads", dict)
 
 
 def take_over(file: "UploadedFile") -> bytes:

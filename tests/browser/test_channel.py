@@ -17,14 +17,14 @@ class Channel:
             window.posted = [];
             window.standing = "current";
             window.channel = new Channel((sent) => posted.push(sent), (now) => (standing = now));
-            channel.receive({ run: "first" });
+            channel.begin("first");
         }""")
 
     def send(self, *requests):
         self.page.evaluate("(all) => all.forEach((each) => channel.send(each))", list(requests))
 
-    def answer(self, seq, run="first", **more):
-        reply = {"run": run, "seq": seq} | more
+    def answer(self, seq, **more):
+        reply = {"seq": seq} | more
         return self.page.evaluate("(r) => channel.receive({ channel: channel.id, ...r })", reply)
 
     def wait(self, milliseconds):
@@ -82,6 +82,6 @@ def test_without_an_answer_the_view_fades_and_the_request_is_repeated(channel):
 def test_a_server_that_lost_its_state_gets_the_latest_request_again(channel):
     channel.send("a")
     channel.answer(1)
-    assert channel.answer(0, run="second", channel=None) == "skip"
+    channel.page.evaluate("channel.begin('second')")
     assert channel.posted == "1a 2a"
     assert channel.page.evaluate("posted[1].run") == "second"

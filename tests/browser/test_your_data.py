@@ -198,14 +198,16 @@ WATCHED_APP = """
 import weakref, streamlit as st
 from starlette.middleware import Middleware
 from dsa_core.ui.assets import Assets
+from dsa_core.ui.live_socket import ROUTE
 from dsa_core.ui.shell import navigate
+from dsa_core.ui.uploads import uploads
 def watch():
-    for cohort in st.session_state.get("uploads", {}).values():
+    for cohort in uploads().values():
         weakref.finalize(cohort.values["map"], print, "freed", file=open(FILE, "w"), flush=True)
 def watched():
     watch()
     navigate()
-app = st.App(watched, middleware=[Middleware(Assets)])
+app = st.App(watched, routes=[ROUTE], middleware=[Middleware(Assets)])
 """
 
 

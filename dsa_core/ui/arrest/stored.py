@@ -1,9 +1,10 @@
 """Models, opened once for all visitors."""
 
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import streamlit as st
+from cachetools import LRUCache, cached
 
 from dsa_core.ohca.card import Card, Evaluation
 from dsa_core.ohca.evidence import Evidence
@@ -29,14 +30,14 @@ def _version(name: str) -> tuple[Path, int]:
     return folder, (folder / MODELS.marker).stat().st_mtime_ns
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@cached(LRUCache(4), condition=threading.Condition())
 def _model(folder: Path, written: int) -> "Model":
     from dsa_core.ohca.model import Model
 
     return Model.load(folder)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
+@cached(LRUCache(4), condition=threading.Condition())
 def _statistics(folder: Path, written: int) -> tuple[Card, Evaluation, Evidence | None]:
     card = read_card(folder)
     return card, read_evaluation(folder, card), read_evidence(folder, card)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-import streamlit as st
-
 from dsa_core.alarms.policy import Policy
 from dsa_core.alarms.scoring import Alarms
 from dsa_core.data.tasks import known_tasks
@@ -20,6 +18,7 @@ from dsa_core.ui.icu.messages import About, IcuAnswer, IcuRequest, Outcome, Stat
 from dsa_core.ui.icu.picks import event_choices, settle_picks
 from dsa_core.ui.icu.reviews import forget_reviews, shared_review, version_of
 from dsa_core.ui.uploads import uploads
+from dsa_core.ui.visitor import kept, visitor
 from dsa_core.workbench.review import Review
 
 Request = TypeVar("Request", bound=IcuRequest)
@@ -66,7 +65,7 @@ def answer_with(
     """
     notices: list[str] = []
     state = request.state.model_copy() if request.link is None else state_of(request.link, notices)
-    work: _Work = st.session_state.setdefault("icu work", _Work())
+    work = kept("icu work", _Work)
     answer: IcuAnswer = {"corrected": {}, "notices": notices}
     if own := instead(state, request):
         answer["choices"], answer["page"] = settle_picks(state, notices), own
@@ -101,7 +100,7 @@ def answer_with(
 
 def forget_work() -> None:
     """After a deletion, so that no forecast of what was deleted lingers in memory."""
-    st.session_state.pop("icu work", None)
+    visitor().kept.pop("icu work", None)
     forget_reviews()
 
 

@@ -22,6 +22,7 @@ from dsa_core.support.errors import USER_ERRORS, checking, error_text
 from dsa_core.support.parallel import dragging
 from dsa_core.support.stores import ROOT
 from dsa_core.ui import assets
+from dsa_core.ui.visitor import visitor
 
 # A Plotly figure or trace, or an array in Plotly's binary form.
 Message = dict[str, Any]
@@ -36,36 +37,32 @@ _BOOT = """export default (component) => {
 def live_view(
     name: str, request_type: type[Request], answer: Callable[[Request], Mapping[str, Any]]
 ) -> None:
-    """Show a view. Its requests rerun `answer` alone, and not the page.
+    """Show a view. Its requests reach `answer` through `live_socket`, and rerun no script.
 
     Args:
         name: The view's folder.
         request_type: Validates each request.
         answer: Gives plain JSON and `typed_array`s. If it raises an `InputError`, the view shows
-            the message, and stays faded.
+            the message, and stays faded. It cannot call Streamlit: `visitor.kept` holds its work.
     """
+
+    def reply(sent: object) -> dict[str, Any]:
+        try:
+            with checking("The page's request"):
+                request = request_type.model_validate(sent)
+            if getattr(request, "dragging", False):
+                dragging.note()
+            return {"answer": answer(request)}
+        except USER_ERRORS as error:
+            return {"error": error_text(error)}
+
     # Each run of the page has a new token. The browser sends its state again when that changes.
-    run, mount = uuid4().hex, _component()
-    page = {"where": _where(name), "run": run, "handover": st.session_state.pop("handover", None)}
-
-    @st.fragment
-    def exchange() -> None:
-        sent, reply = st.session_state.get(name, {}).get("sent") or {}, dict[str, Any]()
-        if sent.get("run") == run:
-            if sent.get("go"):
-                go_to(sent["go"])
-            reply = {"channel": sent["channel"], "seq": sent["seq"]}
-            try:
-                with checking("The page's request"):
-                    request = request_type.model_validate(sent["request"])
-                if getattr(request, "dragging", False):
-                    dragging.note()
-                reply["answer"] = answer(request)
-            except USER_ERRORS as error:
-                reply["error"] = error_text(error)
-        mount(key=name, data=page | reply, on_sent_change=lambda: None)
-
-    exchange()
+    run, own = uuid4().hex, visitor()
+    own.views[run] = reply
+    page = {"where": _where(name), "run": run, "visitor": own.token}
+    page["handover"] = st.session_state.pop("handover", {})
+    if (go := _component()(key=name, data=page, on_go_change=lambda: None).go) and go["page"]:
+        go_to(go["page"], **go["handover"])
 
 
 def go_to(page: str, **handover: str) -> None:
@@ -85,7 +82,7 @@ def typed_array(values: np.ndarray, dtype: str = "f4") -> Message:
     return {"dtype": dtype, "bdata": encoded, "shape": ",".join(map(str, values.shape))}
 
 
-def _component() -> Callable[..., object]:
+def _component() -> Callable[..., Any]:
     html = '<div class="live"></div>'
     return st.components.v2.component("live", html=html, js=_BOOT, isolate_styles=False)
 

@@ -5,7 +5,7 @@ const LOST_MS = 3000;
 const AGAIN_MS = 150;
 
 /** @typedef {"current" | "behind" | "lost"} Standing How the drawing stands to the inputs. */
-/** @typedef {{ run: string, channel: string, seq: number, request: unknown, go?: string }} Sent */
+/** @typedef {{ run: string, channel: string, seq: number, request: unknown }} Sent */
 
 export class Channel {
   /**
@@ -22,7 +22,7 @@ export class Channel {
     this.drawn = 0;
     /** @type {Map<number, number>} By request: when it was sent. */
     this.inFlight = new Map();
-    /** @type {{ request: unknown, go?: string } | null} */
+    /** @type {{ request: unknown } | null} */
     this.latest = null;
     this.waiting = false;
     this.slow = false;
@@ -32,15 +32,15 @@ export class Channel {
   /** @param {unknown} request */
   send(request) {
     clearTimeout(this.timers.again);
-    this.latest = { ...this.latest, request };
+    this.latest = { request };
     this.waiting = true;
     this.timers.behind ||= setTimeout(() => this.report("behind"), BEHIND_MS);
     this.flush();
   }
 
-  /** Asks Python to open another page. @param {string} page */
-  go(page) {
-    this.latest = { request: null, go: page };
+  /** Python has run the page anew, and may have lost or changed what it knew. @param {string} run */
+  begin(run) {
+    this.run = run;
     this.resend();
   }
 
@@ -51,15 +51,11 @@ export class Channel {
   }
 
   /**
-   * Takes whatever Python sent. It may skip requests that queue up, and repeat an answer.
-   * @param {{ run: string, channel?: string, seq?: number }} reply
+   * Takes whatever Python sent. It skips requests that queue up.
+   * @param {{ channel: string, seq: number }} reply
    * @returns {"skip" | "draw" | "settled"} `settled` answers the last input.
    */
-  receive({ run, channel, seq = 0 }) {
-    if (run !== this.run) {
-      this.run = run;
-      this.resend();
-    }
+  receive({ channel, seq }) {
     if (channel !== this.id || seq <= this.drawn) return "skip";
     this.drawn = seq;
     const sentAt = this.inFlight.get(seq);
@@ -92,7 +88,7 @@ export class Channel {
     if (!(this.waiting && this.run && this.latest) || this.inFlight.size >= (this.slow ? 1 : 2)) return;
     this.waiting = false;
     this.inFlight.set(++this.seq, performance.now());
-    this.post({ run: this.run, channel: this.id, seq: this.seq, ...structuredClone(this.latest) });
+    this.post({ run: this.run, channel: this.id, seq: this.seq, ...this.latest });
     this.watch();
   }
 

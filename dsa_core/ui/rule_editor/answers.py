@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import streamlit as st
-
 from dsa_core.data.cohort import Cohort, labels_for
 from dsa_core.data.rules import MERGE_HOURS, RuleError
 from dsa_core.data.rules.parsing import name_as_text
@@ -16,10 +14,11 @@ from dsa_core.support.numerals import readings
 from dsa_core.support.stores import COHORTS, SCORE
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.reviews import version_of
-from dsa_core.ui.live import go_to, live_view
+from dsa_core.ui.live import live_view
 from dsa_core.ui.rule_editor import findings
 from dsa_core.ui.rule_editor.messages import Answer, Definition, Done, Press, Request, Start
 from dsa_core.ui.uploads import UNSAVED, uploads
+from dsa_core.ui.visitor import kept
 
 
 @dataclass
@@ -75,7 +74,7 @@ def _known(typed: Definition) -> Task | None:
 
 
 def _work() -> _Work:
-    return st.session_state.setdefault("rule editor work", _Work())
+    return kept("rule editor work", _Work)
 
 
 def forget_opened() -> None:
@@ -171,8 +170,6 @@ def _once(
     if work.pressed and work.pressed[0] == press:
         return work.pressed[1]
     done: Done = {"text": "", "failed": False}
-    if press.button == "open":
-        go_to("early_warning", cohort=press.saveAs)
     try:
         if not press.definition.name.strip():
             raise InputError("Give the event a name first.")
@@ -184,8 +181,8 @@ def _once(
             answer["starts"] = _blank(answer["importing"])["starts"]
             done["text"] = f"Saved. Imports and the ICU pages now offer the event {task.name}."
         elif use:
-            work.pressed = press, done
             use(task)
+            done["used"] = True
         elif cohort:
             name = _keep(cohort.with_event(task), press.saveAs.strip(), press.cohort in uploads())
             answer["cohorts"].append(name)

@@ -23,10 +23,10 @@ class Press(Frozen):
     """A press of a button, with the inputs of that moment. It acts once, however often it comes."""
 
     at: float
-    button: Literal["task", "replace", "cohort", "import", "open"]
+    button: Literal["task", "replace", "cohort", "import"]
     definition: Definition
     cohort: str | None
-    # The cohort to make, or to open.
+    # The cohort to make.
     saveAs: str
 
 
@@ -67,6 +67,8 @@ class Done(TypedDict):
     failed: bool
     # The new cohort, as the pages list it.
     cohort: NotRequired[str]
+    # Whether the import took the rule, so that its page must run again.
+    used: NotRequired[bool]
 
 
 class Answer(TypedDict):

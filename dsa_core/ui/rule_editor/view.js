@@ -60,7 +60,8 @@ export function start(root, server) {
     parts.merge.disabled = parts.firstOnly.checked;
   }
 
-  function pressed(button, saveAs = parts.saveAs.value || parts.saveAs.placeholder) {
+  function pressed(button) {
+    const saveAs = parts.saveAs.value || parts.saveAs.placeholder;
     press = { at: Date.now(), button, definition: typed(), cohort: root.dataset.importing ? null : cohort, saveAs };
     ask();
   }
@@ -109,11 +110,12 @@ export function start(root, server) {
   }
 
   /** @param {import("./messages").Done} done */
-  function showDone({ text, failed, cohort: made }) {
+  function showDone({ text, failed, cohort: made = "", used }) {
     press = null;
+    if (used) server.go();
     parts.done.textContent = text;
     Object.assign(parts.outcome, { hidden: !text, className: failed ? "mistake" : "" });
-    Object.assign(parts.open, { hidden: !made, onclick: () => pressed("open", made) });
+    Object.assign(parts.open, { hidden: !made, onclick: () => server.go("early_warning", { cohort: made }) });
   }
 
   /** @param {Answer} answer @param {boolean} settled */

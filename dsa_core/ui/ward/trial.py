@@ -4,8 +4,6 @@ from collections import defaultdict
 from pathlib import Path
 from urllib.parse import urlencode
 
-import streamlit as st
-
 from dsa_core.data.cohort import Description
 from dsa_core.reporting.metrics import policy_in_words
 from dsa_core.reporting.ward import duration
@@ -13,6 +11,7 @@ from dsa_core.support.errors import InputError
 from dsa_core.support.stores import COHORTS
 from dsa_core.ui.icu.jobs import Job
 from dsa_core.ui.icu.messages import State
+from dsa_core.ui.visitor import kept
 from dsa_core.ui.ward.drawing import choose, drawn_alarms, drawn_shifts, shifts_around
 from dsa_core.ui.ward.messages import Answer, Request, Trial
 from dsa_core.ward.log import FILE, Log
@@ -92,7 +91,7 @@ def _trial(log: Log, now: float) -> Trial:
         "problems": problems_of(log, now),
     }
     # The figures are worked out beside the page, at most once in each of the ward's hours.
-    job = st.session_state.setdefault("trial work", defaultdict(Job))[log.folder]
+    job = kept("trial work", lambda: defaultdict[Path, Job](Job))[log.folder]
     key = int(state.through or 0), state.model_identity, state.policy
     outcome = job.run(key, lambda _: trial_report(log.folder), patience=0)
     if (result := outcome.get("result")) and not result["logged"]["events"]:

@@ -5,6 +5,7 @@ import streamlit as st
 from dsa_core.data.cohort import Cohort
 from dsa_core.data.tasks import Task, known_tasks
 from dsa_core.ui.rule_editor.answers import show_import_editor
+from dsa_core.ui.visitor import visitor
 from dsa_core.ui.your_data.draft import Event
 
 _OWN_RULE = "A rule of my own"
@@ -25,7 +26,7 @@ def choose_event(source_format: str) -> Event:
         key="import event",
         persist_state="session",
     )
-    ruled = st.session_state.get("import rule", _NO_RULE_YET)
+    ruled = visitor().kept.get("import rule", _NO_RULE_YET)
     if name == _OWN_RULE and ruled.rule:
         st.code(f"{ruled.name}: {ruled.rule.text}", language=None, wrap_lines=True)
     usual = known.get(name, known["circulatory"])
@@ -71,8 +72,7 @@ def show_own_rule(event: Event, cohort: Cohort | None) -> None:
     """If the user asked for it: the rule editor, on the stays as they are read."""
 
     def use(task: Task) -> None:
-        st.session_state["import rule"] = task
-        st.rerun()
+        visitor().kept["import rule"] = task
 
     if isinstance(event.tasks[0], Task):
         if awaits_rule(event):
