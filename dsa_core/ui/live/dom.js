@@ -23,5 +23,5 @@ export function fill(parent, items, build) {
 // Shows a text, or hides its element if there is none.
 export function say(part, text) {
   if (part.textContent !== (text ?? "")) part.textContent = text ?? "";
-  part.hidden = !text;
+  if (part.hidden !== !text) part.hidden = !text;
 }

@@ -80,12 +80,13 @@ export class Held {
 
   // By patient, latest first: the alarms since the shift began.
   alarmed(at) {
-    const { begin } = this.shiftAt(at);
+    const [{ begin }, { status }] = [this.shiftAt(at), this.alarms];
     const found = this.shifts.stays.map((stay) => {
       const steps = [];
       for (let row = this.rowAt(stay, begin), last = this.rowAt(stay, at); row <= last; row++) {
+        if (status[stay.start + row] !== ALARM) continue;
         const time = stay.first + row * this.shifts.step;
-        if (this.alarms.status[stay.start + row] === ALARM && time >= begin - SAME && time <= at + SAME) steps.push(stay.start + row);
+        if (time >= begin - SAME && time <= at + SAME) steps.push(stay.start + row);
       }
       return { stay, steps, time: stay.first + ((steps.at(-1) ?? 0) - stay.start) * this.shifts.step };
     });
@@ -108,4 +109,5 @@ export function duration(hours) {
   return hours < 0.99 ? `${Math.round(60 * hours)} min` : hours < 48 ? `${+hours.toFixed(1)} h` : `${Math.round(hours / 24)} days`;
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const COUNTS = new Intl.NumberFormat("en");
+export const counted = (count, noun) => `${COUNTS.format(count)} ${noun}${count === 1 ? "" : "s"}`;

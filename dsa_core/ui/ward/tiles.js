@@ -1,12 +1,12 @@
 // A tile for each bed. Tiles stay where they are, and take whichever bed the order gives them.
 import { element } from "../live/dom.js";
 import { ALARM, EVENT, PENDING, RESUMED, SILENCED, TRUE, UNSCORED, duration } from "./shifts.js";
+import { SKETCH, sketch } from "./sketch.js";
 
 /** @import { Held, Patient } from "./shifts.js" */
 
 const TILE = `<b></b><span class="id"></span><span class="value"></span><span class="state"></span>
-  <canvas></canvas><i class="meter"><i></i></i><span class="age"></span><span class="next"></span>`;
-const COURSE_HOURS = 12;
+  ${SKETCH}<i class="meter"><i></i></i><span class="age"></span><span class="next"></span>`;
 // While the clock runs, the charts that a frame has no time for are painted in the next ones.
 const PAINTING_MS = 2;
 // In pixels: the least that a tile may be, its best proportions, and the gap between two.
@@ -55,7 +55,7 @@ export class Tiles {
   /** @param {any} grid @param {(patient: Patient) => void} open @param {() => void} redraw */
   constructor(grid, open, redraw) {
     this.grid = grid;
-    /** @type {any} The size of a chart and its colours, until the layout or the theme changes. */
+    /** @type {any} The size of a chart, until the layout changes. */
     this.style = null;
     /** @type {Held | null} */
     this.held = null;
@@ -69,8 +69,6 @@ export class Tiles {
       if (patient) open(patient);
     };
     new ResizeObserver(restyle).observe(grid);
-    // view.css gives the grid a colour transition, which fires when the theme changes.
-    grid.addEventListener("transitionend", ({ target }) => target === grid && restyle());
   }
 
   /** @param {Held} held @param {Patient[]} patients @param {boolean} byUrgency @param {boolean} playing */
@@ -84,7 +82,7 @@ export class Tiles {
     if (beds.length !== grid.children.length) this.style = null;
     while (grid.children.length > beds.length) grid.lastChild.remove();
     while (grid.children.length < beds.length) grid.append(element("button", { className: "tile", innerHTML: TILE }));
-    if (!beds.length || !grid.clientWidth) return;
+    if (!beds.length || !(this.style || grid.clientWidth)) return;
     this.style ??= this.arrange(beds.length);
     beds.forEach(({ place, patient }, number) => {
       this.fill(grid.children[number], held, place, patient, playing);
@@ -108,7 +106,7 @@ export class Tiles {
     for (; this.unpainted && performance.now() < deadline; this.unpainted--) {
       this.nextChart = (this.nextChart + 1) % grid.children.length;
       const { patient, children } = grid.children[this.nextChart];
-      if (patient) this.paint(children[4], held, patient);
+      if (patient) sketch(children[4], this.style, held, patient, hasForecast(patient));
     }
     if (this.unpainted) this.paintSoon();
   }
@@ -133,9 +131,8 @@ export class Tiles {
       gridAutoRows: `${height}px`,
       fontSize: `${Math.max(Math.min(width / 14, height / 10), 11).toFixed(1)}px`,
     });
-    const chart = grid.firstChild.querySelector("canvas");
-    const [accent, muted, event] = ["--accent", "--muted", "--event"].map((name) => style.getPropertyValue(name));
-    return { width: chart.clientWidth, height: chart.clientHeight, accent, muted, event };
+    const chart = grid.firstChild.querySelector("svg").getBoundingClientRect();
+    return { width: Math.floor(chart.width), height: Math.floor(chart.height) };
   }
 
   /** @param {any} tile @param {Held} held @param {number} place @param {Patient | undefined} patient @param {boolean} playing */
@@ -155,58 +152,6 @@ export class Tiles {
     write(state, stateOf(shown));
     write(age, !Number.isFinite(shown.age) ? "No value yet" : shown.age < 0.01 ? "New values" : `${duration(shown.age)} old`);
     write(next, sequelOf(shown));
-    if (meter.level !== patient.level) meter.firstChild.style.transform = `scaleX(${(meter.level = patient.level)})`;
-  }
-
-  // The course up to now and, to the right of now, the PMF.
-  /** @param {any} canvas @param {Held} held @param {Patient} patient */
-  paint(canvas, held, patient) {
-    const [{ byStep, alarms, parts, shifts }, { row, step, outcome, onset }, forecast] = [held, patient, hasForecast(patient)];
-    // A drag repaints only the charts whose alarms it changes.
-    const earliest = Math.min(row, Math.ceil(COURSE_HOURS / shifts.step));
-    const painted = [this.style, held, step, String.fromCharCode.apply(null, alarms.status.subarray(step - earliest, step + 1)), outcome, forecast];
-    if (painted.every((each, index) => each === canvas.painted?.[index])) return;
-    canvas.painted = painted;
-    const { width, height, accent, muted, event } = this.style;
-    const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-    if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
-    const pen = canvas.getContext("2d");
-    pen.reset();
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    const now = parts ? Math.round(0.62 * width) : width - 3;
-    const perStep = (now * shifts.step) / COURSE_HOURS;
-    const toY = (share) => height - 2.5 - (share / 255) * (height - 6);
-    const [course, area, marks, events] = [new Path2D(), new Path2D(), new Path2D(), new Path2D()];
-    let joined = false;
-    for (let back = earliest; back >= 0; back--) {
-      const [x, y, status] = [now - back * perStep, toY(byStep.height[step - back]), alarms.status[step - back]];
-      const shown = status !== EVENT && status !== UNSCORED && byStep.age[step - back] <= shifts.staleHours;
-      if (status === EVENT) events.rect(x - perStep, 0, perStep, height);
-      if (shown && !joined) {
-        course.moveTo(x, y);
-        area.moveTo(x, height);
-      }
-      if (shown) {
-        course.lineTo(x, y);
-        area.lineTo(x, y);
-      }
-      if (shown ? !back : joined) area.lineTo(shown ? x : x - perStep, height);
-      if (status === ALARM || (shown && !back && forecast)) {
-        marks.moveTo(x, y);
-        marks.arc(x, y, status === ALARM ? Math.min(3, width / 20) : 1.6, 0, 2 * Math.PI);
-      }
-      joined = shown;
-    }
-    Object.assign(pen, { fillStyle: event, globalAlpha: 0.22 }).fill(events);
-    Object.assign(pen, { fillStyle: accent, globalAlpha: 0.1 }).fill(area);
-    Object.assign(pen, { strokeStyle: accent, globalAlpha: 1, lineWidth: 1.5, lineJoin: "round" }).stroke(course);
-    pen.fill(marks);
-    const [from, span] = [now + 6, width - now - 6];
-    Object.assign(pen, { fillStyle: muted, globalAlpha: 0.6 });
-    for (let part = 0; forecast && part < parts; part++) {
-      const tall = Math.max((byStep.pmf[step * parts + part] / 255) * height, 1);
-      pen.fillRect(from + (part * span) / parts, height - tall, span / parts - (span > 3 * parts ? 1 : 0), tall);
-    }
-    if (outcome === TRUE && parts) Object.assign(pen, { fillStyle: event, globalAlpha: 1 }).fillRect(from + (onset / shifts.horizon - 0.5 / parts) * span - 1.5, 0, 2, height);
+    if (meter.level !== patient.level) meter.firstChild.style.backgroundSize = `${100 * (meter.level = patient.level)}% 100%`;
   }
 }
