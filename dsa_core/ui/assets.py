@@ -12,6 +12,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 FOLDER = Path(__file__).parent
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
+_PRELOADS = {
+    ".js": "modulepreload",
+    ".css": "preload; as=style",
+    ".html": "preload; as=fetch; crossorigin",
+}
 _PLOTLY = "plotly.js"
 
 
@@ -61,12 +66,17 @@ class Assets:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 if headers.get("content-type", "").startswith("text/html"):
-                    headers.append("Link", _links())
+                    headers.append("Link", _links(scope["path"].endswith("/")))
             await send(message)
 
         return await self.app(scope, receive, send_with_links)
 
 
-def _links() -> str:
-    shared = [name for name in _contents() if re.fullmatch(r"(live|icu)/.*\.js", name)]
-    return ", ".join(f"<{address()}/{name}>; rel=modulepreload" for name in [_PLOTLY, *shared])
+@cache
+def _links(first_page: bool) -> str:
+    """The shared scripts or, for the page that the app opens on, every file that it needs."""
+    wanted = r"(live|icu|replay)/.*" if first_page else r"(live|icu)/.*\.js"
+    names = [name for name in _contents() if re.fullmatch(wanted, name) and name != "icu/desk.css"]
+    return ", ".join(
+        f"<{address()}/{name}>; rel={_PRELOADS[Path(name).suffix]}" for name in [_PLOTLY, *names]
+    )

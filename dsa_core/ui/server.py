@@ -8,7 +8,7 @@ import threading
 import time
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib import import_module
 
 import streamlit as st
@@ -53,22 +53,27 @@ def _tune_process() -> None:
 
 def _prepare() -> None:
     """Open the first page's review while the browser loads. Later, ready its model for what-if."""
+    # Nearly all that is made here lasts, so the collector would only walk it again and again.
+    gc.disable()
     try:
         for name in _FIRST_PAGE:
             import_module(name)
-    finally:
         imported.set()
-    from dsa_core.ui.icu.reviews import usual_review
+        from dsa_core.ui.icu.reviews import usual_review
 
-    # A visitor who asks for the same is shown the error.
-    with suppress(*USER_ERRORS):
         review = usual_review()
         review.forecast.metrics(review.model.policy).as_dict()
-        time.sleep(_IDLE_SECONDS)
-        while dragging.within(_IDLE_SECONDS):
-            time.sleep(1)
-        review.model.predict(next(review.cohort.pieces(steps=1)), review.device)
-        gc.freeze()
+    except USER_ERRORS:
+        # A visitor who asks for the same is shown the error.
+        return
+    finally:
+        imported.set()
+        gc.enable()
+    time.sleep(_IDLE_SECONDS)
+    while dragging.within(_IDLE_SECONDS):
+        time.sleep(1)
+    review.model.predict(next(review.cohort.pieces(steps=1)), review.device)
+    gc.freeze()
 
 
 def _own_address() -> str:

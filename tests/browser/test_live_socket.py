@@ -54,7 +54,8 @@ def test_a_reply_is_the_visitors_own_and_a_fault_ends_nothing(caplog):
 
     one, other = Visitor(views={"now": view}), Visitor(views={"now": view})
     by_token.update({"one": one, "other": other})
-    assert ask("one", 0)["fault"] and "ZeroDivisionError" in caplog.text
+    assert ask("one", 0)["fault"]
+    assert "ZeroDivisionError" in caplog.text
     assert ask("one", 8, run="earlier") == ""
     assert (ask("one", 2)["answer"], ask("other", 4)["answer"]) == ([0.5], [0.25])
     del other

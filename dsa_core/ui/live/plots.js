@@ -10,6 +10,9 @@ export { decode } from "./arrays.js";
 // Plotly would otherwise offer to upload a chart, patient data and all.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: "reset" };
 
+// A chart's first drawing is slow. Each gets a frame of its own, so that the page fills in as it goes.
+let firstDrawnAt = -1;
+
 export class Plot {
   // `ready` runs after the first drawing, once the element has Plotly's events.
   constructor(element, ready = () => {}) {
@@ -27,9 +30,10 @@ export class Plot {
 
   show(figure) {
     this.figure = figure;
-    this.frame ??= requestAnimationFrame(() => {
+    this.frame ??= requestAnimationFrame((now) => {
       this.frame = null;
-      this.draw();
+      if (!this.canvas && firstDrawnAt === now) return this.show(this.figure);
+      this.draw(now);
     });
   }
 
@@ -38,8 +42,9 @@ export class Plot {
     if (this.figure) this.show(this.figure);
   }
 
-  draw() {
+  draw(now) {
     if (!this.element.isConnected || !(this.style ??= this.measure())) return;
+    if (!this.canvas) firstDrawnAt = now;
     const { data, layout, moving } = this.figure;
     const still = moving && JSON.stringify([data, layout, this.style]);
     this.behind = true;
