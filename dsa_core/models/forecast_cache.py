@@ -38,7 +38,7 @@ _FILE_BYTES, _DIGEST_BYTES = 32_000_000, 16
 _PACKAGE = Path(__file__).parents[1]
 # What lies between a cohort's values and its risks.
 _CODE = ("timeline.py", "curves.py", "data/**/*.py", "data/**/*.toml", "models/**/*.py")
-_LIBRARIES = ("numpy", "numba", "scipy", "torch", "lightgbm")
+_LIBRARIES = ("numpy", "numba", "scipy", "torch")
 
 
 def cached_forecast(

@@ -118,7 +118,7 @@ def test_fine_tuning_starts_from_its_base_and_remembers_its_patients(sample):
 def test_trees_are_fine_tuned_by_growing_more(sample):
     base = Model.load("circulatory-lightgbm")
     tuned = fit([sample], base=base)
-    assert tuned.predictor.booster.num_trees() > base.predictor.booster.num_trees()
+    assert len(tuned.predictor.forest.leaves) > len(base.predictor.forest.leaves)
 
 
 @pytest.mark.slow

@@ -14,6 +14,7 @@ from dsa_core.curves import Output
 from dsa_core.data.cohort import Cohort
 from dsa_core.models.features import CHANNELS, FRESH, RANK, Encoder
 from dsa_core.models.predictor import PREDICTORS, Predictor, Training
+from dsa_core.models.predictors._forest import Forest
 from dsa_core.models.settings import Settings
 from dsa_core.support.compiling import kernel
 from dsa_core.timeline import Floats, Ints, whole_steps
@@ -56,10 +57,8 @@ class Trees(Predictor):
     text: str
 
     @cached_property
-    def booster(self) -> "lightgbm.Booster":
-        from dsa_core.support.boosting import lightgbm
-
-        return lightgbm.Booster(model_str=self.text)
+    def forest(self) -> Forest:
+        return Forest.parse(self.text)
 
     @classmethod
     def train(cls, training: Training, start: Self | None) -> tuple[Self, list[list[float]]]:
@@ -84,7 +83,7 @@ class Trees(Predictor):
             taught,
             _MOST_TREES,
             valid_sets=[checked],
-            init_model=start.booster if start else None,
+            init_model=lightgbm.Booster(model_str=start.text) if start else None,
             callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False), report],
         )
         return cls._of(training, booster), [losses]
@@ -110,8 +109,7 @@ class Trees(Predictor):
 
     def predict(self, cohort: Cohort, device: str) -> NDArray[np.float32]:
         """Steps × 1: the risk at the horizon."""
-        features = trailing_features(self.encoder, cohort)
-        logit = np.asarray(self.booster.predict(features, raw_score=True, num_threads=1))
+        logit = self.forest.raw_score(trailing_features(self.encoder, cohort))
         return (1 / (1 + np.exp(-logit) / _NEGATIVES_KEPT)).astype(np.float32)[:, None]
 
     def save(self, folder: Path) -> None:
@@ -121,7 +119,7 @@ class Trees(Predictor):
     def load(cls, folder: Path, encoder: Encoder, settings: Settings) -> Self:
         trees = cls(encoder, settings, (folder / _FILE).read_bytes().decode())
         summaries = 3 * len(_WINDOW_HOURS) * len(_trailed(encoder))
-        if trees.booster.num_feature() != encoder.width + summaries:
+        if trees.forest.features != encoder.width + summaries:
             raise ValueError
         return trees
 

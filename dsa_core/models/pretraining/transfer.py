@@ -100,7 +100,7 @@ def transfer(pretrained: Pretrained, training: Training) -> Transferred:
 
     trees = blends[0].trees
     if share and len(held) > 1:
-        grown = np.mean([blend.trees.booster.num_trees() for blend in blends])
+        grown = np.mean([len(blend.trees.forest.leaves) for blend in blends])
         trees = Trees.grow(replace(for_trees, stays=cohorts), round(grown))
     folds = [
         Fold(chosen(blend.network, blend.trees), split.validation)
