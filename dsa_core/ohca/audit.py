@@ -18,6 +18,7 @@ from dsa_core.ohca.rules import MET, NOT_FOR_THEM, OPEN, RULES
 from dsa_core.ohca.schema import MINUTES, OUTCOMES
 from dsa_core.ohca.tacom import capped
 from dsa_core.support.errors import InputError
+from dsa_core.support.parallel import in_order
 from dsa_core.support.progress import Progress, silent
 from dsa_core.support.storage import Frozen
 
@@ -172,19 +173,21 @@ def _scorable(model: Model, registry: Registry) -> Patients:
 
 
 def _by_minute(patients: Patients, chances: ByOutcome) -> list[Minute]:
-    found = []
-    for minute, rows in enumerate(patients.in_cpr().T):
-        if rows.any():
-            outcomes = Patients(len(patients), {o: patients[o] for o in OUTCOMES}).take(rows)
-            survival, good = (
-                _performance(minute, chances[o][rows, minute], outcomes.has(o, "yes"), weights)
-                if (weights := outcomes.weights(o)).any()
-                else None
-                for o in OUTCOMES
-            )
-            counts = {"patients": len(outcomes), "survivors": outcomes.has("survival", "yes").sum()}
-            found.append(Minute(minute=minute, **counts, survival=survival, good_outcome=good))
-    return found
+    in_cpr = patients.in_cpr()
+
+    def judge(minute: int) -> Minute:
+        rows = in_cpr[:, minute]
+        outcomes = Patients(len(patients), {o: patients[o] for o in OUTCOMES}).take(rows)
+        survival, good = (
+            _performance(minute, chances[o][rows, minute], outcomes.has(o, "yes"), weights)
+            if (weights := outcomes.weights(o)).any()
+            else None
+            for o in OUTCOMES
+        )
+        counts = {"patients": len(outcomes), "survivors": outcomes.has("survival", "yes").sum()}
+        return Minute(minute=minute, **counts, survival=survival, good_outcome=good)
+
+    return list(in_order(judge, np.flatnonzero(in_cpr.any(axis=0)).tolist()))
 
 
 def _performance(minute: int, chances: Floats, happened: Flags, weights: Floats) -> Performance:
