@@ -70,14 +70,14 @@ def lowest_threshold(
     alarms, passed, heard = np.zeros(count, np.int64), np.full(count, np.inf), np.empty(count)
     while low < high:
         at = high if high == np.inf else max(low / 2 + high / 2, np.nextafter(low, np.inf))
+        total, least_heard, most_passed = 0, np.inf, -np.inf
         for i in range(count):
             if not passed[i] < at <= heard[i]:
                 own = slice(episodes[i], episodes[i + 1])
                 alarms[i], passed[i], heard[i] = _count_alarms(score[own], scored[own], at, silence)
-        if alarms.sum() > most:
-            low = heard.min()
-        else:
-            high = passed.max()
+            total += alarms[i]
+            least_heard, most_passed = min(least_heard, heard[i]), max(most_passed, passed[i])
+        low, high = (least_heard, high) if total > most else (low, most_passed)
     lowest = np.inf
     for t in range(len(score)):
         if score[t] < lowest and score[t] > low and scored[t]:
@@ -114,17 +114,15 @@ def highest_below(score: Floats, scored: Flags, threshold: float) -> float:
 
 def rank_steps(score: Floats, scored: Flags, thresholds: Floats) -> Small:
     """By step: the first of the falling `thresholds` that it reaches, or their number if none."""
-    if len(score) >= _FEW_STEPS:
-        return _rank_by_bucket(score, scored, thresholds)
+    if len(score) >= _FEW_STEPS and len(thresholds):
+        return _rank_by_bucket(score, scored, np.append(thresholds, -np.inf))
     return np.where(scored, np.searchsorted(-thresholds, -score), len(thresholds)).astype(np.int32)
 
 
 @kernel
-def _rank_by_bucket(score: Floats, scored: Flags, thresholds: Floats) -> Small:
-    """A score's leading bits name its bucket. Few thresholds lie in any one bucket."""
-    count = len(thresholds)
-    if not count:
-        return np.zeros(len(score), np.int32)
+def _rank_by_bucket(score: Floats, scored: Flags, padded: Floats) -> Small:
+    """A score's leading bits name its bucket, which holds few thresholds. They end with −∞."""
+    thresholds, count = padded[:-1], len(padded) - 1
     low, high, shift = _ordered(thresholds[-1]), _ordered(thresholds[0]), 2
     while (high >> shift) - (low >> shift) > min(64 * count, _MOST_BUCKETS):
         shift += 1
@@ -136,7 +134,6 @@ def _rank_by_bucket(score: Floats, scored: Flags, thresholds: Floats) -> Small:
     for b in range(last, -1, -1):
         from_here[b] += from_here[b + 1]
 
-    padded, negated = np.append(thresholds, -np.inf), -thresholds
     rank, lowest, highest = np.empty(len(score), np.int32), thresholds[-1], thresholds[0]
     for t in range(len(score)):
         value = score[t]
@@ -149,8 +146,17 @@ def _rank_by_bucket(score: Floats, scored: Flags, thresholds: Floats) -> Small:
             # Two comparisons without a branch settle nearly every step.
             found = np.uint32(found + (padded[found] > value))
             found = np.uint32(found + (padded[found] > value))
-            rank[t] = np.searchsorted(negated, -value) if padded[found] > value else found
+            rank[t] = _first_reached(thresholds, value) if padded[found] > value else found
     return rank
+
+
+@kernel
+def _first_reached(thresholds: Floats, value: float) -> int:
+    low, high = 0, len(thresholds)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if thresholds[middle] > value else (low, middle)
+    return low
 
 
 @kernel
@@ -197,7 +203,9 @@ def sweep_silenced(
     """
     change = np.zeros((4, thresholds + 1), np.int64)
     owner, lane = np.full(thresholds + 1, -1, np.int32), np.empty(thresholds + 1, np.int32)
-    longest = np.diff(episodes).max() if len(episodes) > 1 else 0
+    longest = 0
+    for episode in range(len(episodes) - 1):
+        longest = max(longest, episodes[episode + 1] - episodes[episode])
     ranks, sounded = np.empty(longest + 2, np.int32), np.empty(longest, np.uint64)
     for episode in range(len(episodes) - 1):
         steps = slice(episodes[episode], episodes[episode + 1])

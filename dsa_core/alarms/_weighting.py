@@ -39,8 +39,12 @@ class Weighting:
             score = score_of(self.risk, weight)
         else:
             score = np.empty(self.risk.shape[1])
-            work = 0 if alone else len(score) * int(np.count_nonzero(weight)) // 8
-            fill = partial(_weighted_max, self.risk, self.growth, weight, score)
+            used = np.flatnonzero(weight)
+            work, decay = (
+                0 if alone else len(score) * len(used) // 8,
+                weight[used[1:]] / weight[used[:-1]],
+            )
+            fill = partial(_weighted_max, self.risk, self.growth, weight, used, decay, score)
             in_parts(fill, self.blocks, work)
         score.flags.writeable = False
         return score
@@ -64,22 +68,31 @@ def _find_growth(risk: Floats, growth: Ints, start: int, stop: int) -> None:
 
 @kernel(fastmath={"nnan", "nsz"})
 def _weighted_max(
-    risk: Floats, growth: Floats, weight: Floats, score: Floats, start: int, stop: int
+    risk: Floats,
+    growth: Floats,
+    weight: Floats,
+    used: Ints,
+    decay: Floats,
+    score: Floats,
+    start: int,
+    stop: int,
 ) -> None:
     """Risk never falls with k. So once the last of each run of candidates is in, that row bounds
     the rest of its run, which is read only if the bound beats the best so far at some step."""
-    used = np.flatnonzero(weight)
-    decay = weight[used[1:]] / weight[used[:-1]]
+    ends = np.empty_like(used)
     for block in range(start, stop):
         first, rows = block * _BLOCK, _candidates(used, decay, growth[block])
         run = _RUN if len(rows) >= 3 * _RUN else 1
-        ends = np.minimum(np.arange(run, len(rows) + run, run), len(rows)) - 1
-        best = score[first : first + _BLOCK]
+        runs, best = -(-len(rows) // run), score[first : first + _BLOCK]
+        for number in range(runs):
+            ends[number] = rows[min((number + 1) * run, len(rows)) - 1]
         best[:] = -np.inf if len(rows) else 0.0
-        _fold(risk, weight, rows[ends], first, best)
-        for number, end in enumerate(ends):
-            rest = rows[number * run : end]
-            if len(rest) and _may_beat(weight[rest].max(), risk[rows[end], first:], best):
+        _fold(risk, weight, ends[:runs], first, best)
+        for number in range(runs):
+            rest, heaviest = rows[number * run : (number + 1) * run][:-1], 0.0
+            for row in rest:
+                heaviest = max(heaviest, weight[row])
+            if len(rest) and _may_beat(heaviest, risk[ends[number], first:], best):
                 _fold(risk, weight, rest, first, best)
 
 

@@ -139,4 +139,6 @@ def _add_up(
             if amount != 0:
                 for i in range(len(weight)):
                     row[i] += amount * weight[i]
-    total[:, start:stop] = sums
+    for k in range(len(sums)):
+        for i in range(len(weight)):
+            total[k, start + i] = sums[k, i]

@@ -103,7 +103,7 @@ def _sweep(
     discordant, by_step, by_event = np.zeros((3, size))
     while first < steps:
         while cut < len(cuts) and score[first] < cuts[cut]:
-            reached[0, cut, start:stop], reached[1, cut, start:stop] = true, false
+            _note(reached, cut, start, true, false)
             cut += 1
         # Pass the steps that tie with the first, or all before the next that is positive or cut.
         last, positive = first + 1, kind[first] != _NEGATIVE
@@ -134,13 +134,19 @@ def _sweep(
             by_event[i] += caught[i] * precision
         first = last
     for rest in range(cut, len(cuts)):
-        reached[0, rest, start:stop], reached[1, rest, start:stop] = true, false
+        _note(reached, rest, start, true, false)
     for i in range(size):
         areas[0, start + i] = 1 - discordant[i] / (2.0 * true[i] * false[i])
         areas[1, start + i], areas[2, start + i] = by_step[i] / true[i], by_event[i] / events[i]
 
 
-@kernel(inline="always")
+@kernel
+def _note(reached: Floats, cut: int, start: int, true: Ints, false: Ints) -> None:
+    for i in range(len(true)):
+        reached[0, cut, start + i], reached[1, cut, start + i] = true[i], false[i]
+
+
+@kernel
 def _add(total: NDArray[np.int32], weights: NDArray[np.uint8], rows: Ints, start: int) -> None:
     """Four rows at a time, so that the total is read and written a quarter as often."""
     whole = len(rows) // 4 * 4

@@ -22,6 +22,9 @@ def kernel(function: Callable | None = None, /, **options: Any) -> Callable:
     Numba keeps the result beside the source or in the user's cache folder. A service account may
     be able to write to neither. It then goes to `DSA_HOME`, or else is compiled in each process.
 
+    Its first user waits for the compiler. An array assigned to a slice, or a call such as
+    `np.diff`, adds seconds to that, where a plain loop adds next to nothing.
+
     Args:
         function: Given when the decorator is used without brackets.
         options: Further options of `numba.njit`.

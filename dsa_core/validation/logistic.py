@@ -69,7 +69,8 @@ def _sums(terms: Floats, outcome: Flags, coefficients: Floats, bounds: Ints) -> 
     """For each run of rows between `bounds`, a column: the gradient, then half the information."""
     size, runs = len(terms), len(bounds) - 1
     sums = np.empty((size + size * (size + 1) // 2, runs))
-    in_parts(partial(_add_up, terms, outcome, coefficients, bounds, sums), runs, 10 * terms.size, 1)
+    given = terms, outcome, coefficients, bounds, int(np.diff(bounds).max())
+    in_parts(partial(_add_up, *given, sums), runs, 10 * terms.size, 1)
     return sums
 
 
@@ -86,12 +87,13 @@ def _add_up(
     outcome: Flags,
     coefficients: Floats,
     bounds: Ints,
+    longest: int,
     sums: Floats,
     start: int,
     stop: int,
 ) -> None:
     size = len(terms)
-    residual, weight = np.empty((2, np.diff(bounds).max()))
+    residual, weight = np.empty(longest), np.empty(longest)
     for run in range(start, stop):
         first, rows, place = bounds[run], bounds[run + 1] - bounds[run], size
         for t in range(rows):
