@@ -2,6 +2,7 @@
 // It knows lines (straight, "vh", "hv", "hvh", dashed, filled to zero) and the markers below.
 import { decode } from "./arrays.js";
 
+const OVERHANG = 8;
 const MARKERS = {
   circle: (pen, x, y, r) => (pen.moveTo(x + r, y), pen.arc(x, y, r, 0, 2 * Math.PI)),
   diamond: (pen, x, y, r) => outline(pen, [x, y - r * 1.3], [x + r * 1.3, y], [x, y + r * 1.3], [x - r * 1.3, y]),
@@ -38,7 +39,7 @@ export function paint(canvas, layout, traces) {
     pen.beginPath();
     pen.rect(toX.from, toY.to, toX.to - toX.from, toY.from - toY.to);
     pen.clip();
-    if (trace.mode.includes("lines")) paintLine(pen, points, trace, toY(0));
+    if (trace.mode.includes("lines")) paintLine(pen, points, trace, toY(0), [toX.from - OVERHANG, toX.to + OVERHANG]);
     if (trace.mode.includes("markers")) paintMarkers(pen, points, trace.marker);
     pen.restore();
     if (trace.meta?.label) paintValues(pen, points, ys, trace.meta, 10 + 13 * number, layout);
@@ -57,22 +58,29 @@ function paintValues(pen, points, shares, { label, colour }, y, { font, margin, 
   }
 }
 
-function paintLine(pen, points, { line, fillcolor }, zero) {
+function paintLine(pen, points, { line, fillcolor }, zero, [left, right]) {
+  const within = (x) => Math.min(Math.max(x, left), right);
+  // A line is cut at the plot's sides, since a canvas works out even the dashes that it hides.
+  const join = ([x0, y0], [x1, y1]) => {
+    const cutAt = (x) => pen.lineTo(x, y0 + ((y1 - y0) * (x - x0)) / (x1 - x0));
+    for (const side of x0 < x1 ? [left, right] : [right, left]) if ((x0 - side) * (x1 - side) < 0) cutAt(side);
+    pen.lineTo(within(x1), y1);
+  };
   pen.beginPath();
-  /** @type {number[] | null} */
+  /** @type {[number, number] | null} */
   let before = null;
   for (const [x, y] of points) {
     if (!Number.isFinite(y)) {
       before = null;
       continue;
     }
-    if (!before) pen.moveTo(x, y);
+    if (!before) pen.moveTo(within(x), y);
     else if (line.shape) {
-      const corner = { vh: before[0], hv: x, hvh: (before[0] + x) / 2 }[line.shape];
+      const corner = within({ vh: before[0], hv: x, hvh: (before[0] + x) / 2 }[line.shape]);
       pen.lineTo(corner, before[1]);
       pen.lineTo(corner, y);
-    }
-    pen.lineTo(x, y);
+      pen.lineTo(within(x), y);
+    } else join(before, [x, y]);
     before = [x, y];
   }
   pen.setLineDash(line.dash?.split(",").map(parseFloat) ?? []);
