@@ -26,9 +26,14 @@ def app(home):
 
 
 @pytest.fixture
-def page(browser):
+def screen():
+    return {"viewport": SCREEN}
+
+
+@pytest.fixture
+def page(browser, screen):
     """A fresh visitor. Any script error, or request to another host, fails the test."""
-    context = browser.new_context(viewport=SCREEN)
+    context = browser.new_context(**screen)
     page = context.new_page()
     page.set_default_timeout(30_000)
     errors, hosts = [], set()
