@@ -1,6 +1,7 @@
 """The silent trial: follow a folder of extracts, and log a row for each patient and step."""
 
 import math
+import os
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -87,6 +88,8 @@ class Watcher:
         if self.policy.gamma is not None and card.output != "hazards":
             raise InputError("A priority needs a hazard for each horizon. Leave out gamma.")
         self._started, self._now = False, 0.0
+        # PyTorch's oneDNN would keep compiled code for 1,024 shapes of batch. Here none recurs.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
 
     def __enter__(self) -> Self:
         model, mapping = self.model, self.mapping
