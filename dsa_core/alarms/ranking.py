@@ -146,7 +146,7 @@ def _note(reached: Floats, cut: int, start: int, true: Ints, false: Ints) -> Non
         reached[0, cut, start + i], reached[1, cut, start + i] = true[i], false[i]
 
 
-@kernel
+@kernel(inline="always")
 def _add(total: NDArray[np.int32], weights: NDArray[np.uint8], rows: Ints, start: int) -> None:
     """Four rows at a time, so that the total is read and written a quarter as often."""
     whole = len(rows) // 4 * 4
