@@ -141,7 +141,7 @@ def _sweep(
 
 
 @kernel
-def _note(reached: Floats, cut: int, start: int, true: Ints, false: Ints) -> None:
+def _note(reached: Floats, cut: int, start: int, true: np.ndarray, false: np.ndarray) -> None:
     for i in range(len(true)):
         reached[0, cut, start + i], reached[1, cut, start + i] = true[i], false[i]
 

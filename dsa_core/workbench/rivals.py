@@ -1,6 +1,7 @@
 """The scores that a model is compared with: the bedside rule, the user's own, and simpler ones."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from dsa_core.alarms.forecast import Forecast
 from dsa_core.alarms.policy import Policy
+from dsa_core.data.cohort import Cohort
 from dsa_core.data.rules import Rule, bedside_score
 from dsa_core.data.rules.bedside import LAB_HOURS
 from dsa_core.data.variables import label_of
@@ -102,8 +104,9 @@ def _bedside(review: Review) -> Rival:
         return absent._replace(note="Does not apply: no rule defines this event. Add your own.")
     if cohort.description.scaled or not set(rule.variables) & set(cohort.values):
         return absent._replace(note="Does not apply: these stays lack the rule's measurements.")
-    score = bedside_score(rule, cohort.values, cohort.timeline)
-    if len(np.unique(score[review.forecast.windows.scored])) < 2:
+    score = _nearness(rule, cohort)
+    scored = score[review.forecast.windows.scored]
+    if (scored == scored[:1]).all():
         return absent._replace(note="Does not apply: the rule tells nothing before its event.")
     note = (
         f"From the event's own definition, {rule.text}, with no learning: first how many criteria "
@@ -123,8 +126,15 @@ def _own_rule(review: Review, text: str) -> Rival:
     if lacking := [label_of(name) for name in rule.variables if name not in values]:
         raise InputError(f"The rule {rule.text} needs {', '.join(lacking)}, which the data lacks.")
     score = rule.met(rule.standings(values, timeline), timeline) * 2.0
-    score += bedside_score(rule, values, timeline)
+    score += _nearness(rule, review.cohort)
     return Rival("own_rule", f"Rule {rule.text}", _scored(review, score, _TIE_BREAK), as_written=2)
+
+
+def _nearness(rule: Rule, cohort: Cohort) -> Floats:
+    """`bedside_score`, a few stays at a time, since it needs many arrays of their size."""
+    values = {name: cohort.values[name] for name in rule.variables if name in cohort.values}
+    pieces = replace(cohort, values=values).pieces()
+    return np.concatenate([bedside_score(rule, each.values, each.timeline) for each in pieces])
 
 
 def _own_model(review: Review, model: Model) -> Rival:
@@ -181,5 +191,6 @@ def _scored(review: Review, score: Floats, resolution: float) -> Forecast:
     timeline, rng = review.cohort.timeline, np.random.default_rng(0)
     place = timeline.by_step(rng.uniform(0, 1 - 1e-4, timeline.stays))
     place += rng.uniform(0, 1e-4, timeline.steps)
-    untied = score + place * resolution
-    return Forecast(untied[None], timeline, review.forecast.horizon, output="score")
+    place *= resolution
+    place += score
+    return Forecast(place[None], timeline, review.forecast.horizon, output="score")

@@ -1,12 +1,15 @@
 """A cohort under another event: by import, by command and from Python, with any model."""
 
+import gc
 import shlex
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from dsa_core import Cohort, InputError, Model, Review, import_cohort, task_from_rule, what_if
+from dsa_core.data.rules import Rule, bedside_score
 from dsa_core.data.tasks import Task, choose_task
 from dsa_core.data.tasks.released import upgraded_task
 from dsa_core.data.tasks.saving import save_task
@@ -171,3 +174,16 @@ def test_the_eicu_demo_has_the_papers_events(test_data):
     cohort = import_cohort("eicu", paths, "circulatory-5min")
     assert len(spans(cohort)) == pytest.approx(239, abs=10)
     assert len(spans(cohort.with_event("death"))) == 126
+
+
+def test_the_bedside_score_frees_its_working_arrays_without_the_collector():
+    cohort, rule = Cohort.load("mimic-iv-demo"), Rule.parse("map < 65 and lactate > 2")
+    bedside_score(rule, cohort.values, cohort.timeline)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        bedside_score(rule, cohort.values, cohort.timeline)
+        assert tracemalloc.get_traced_memory()[0] < cohort.timeline.steps
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -1,7 +1,7 @@
 """The comparator that a sceptic would write from an event's own definition, with no learning."""
 
 from collections.abc import Mapping
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -37,27 +37,35 @@ def bedside_score(rule: Rule, values: Mapping[str, Floats], timeline: Timeline) 
     parts = sum(isinstance(part, Criterion | Lasting) for part, _ in walk(rule.condition))
     # One more unmet criterion outweighs every shortfall.
     unmet = _MOST_SHORTFALL * parts + 1
+    return 1 - _distance(standings, timeline, unmet, rule.condition, True) / (unmet * (parts + 1))
 
-    def distance(condition: Condition, wanted: bool) -> Floats:
-        match condition:
-            case Joined(by=by, parts=parts):
-                each = (distance(part, wanted) for part in parts)
-                return reduce(np.add if (by == "and") == wanted else np.minimum, each)
-            case Not(opposite_of=part):
-                return distance(part, not wanted)
-            case Lasting(part=part) if wanted:
-                return distance(part, wanted) + 1 - progress(condition, standings, timeline)
-            case Lasting(part=part):
-                broken = truth(condition, standings, timeline) < 0
-                return np.where(broken, 0, distance(part, wanted))
-        standing = standings[condition]
-        towards = 1 if condition.above == wanted else -1
-        share = towards * standing.margin.astype(np.float64) / standing.size
-        shortfall = np.where(standing.known, np.clip(-share, 0, _MOST_SHORTFALL), _MOST_SHORTFALL)
-        met = standing.truth == (1 if wanted else -1)
-        return np.where(met, _OVERSHOOT * (1 - np.clip(share, 0, 1)), unmet + shortfall)
 
-    return 1 - distance(rule.condition, True) / (unmet * (parts + 1))
+def _distance(
+    standings: Mapping[Criterion, Standing],
+    timeline: Timeline,
+    unmet: int,
+    condition: Condition,
+    wanted: bool,
+) -> Floats:
+    """By step: how far a condition is from being as `wanted`."""
+    distance = partial(_distance, standings, timeline, unmet)
+    match condition:
+        case Joined(by=by, parts=parts):
+            each = (distance(part, wanted) for part in parts)
+            return reduce(np.add if (by == "and") == wanted else np.minimum, each)
+        case Not(opposite_of=part):
+            return distance(part, not wanted)
+        case Lasting(part=part) if wanted:
+            return distance(part, wanted) + 1 - progress(condition, standings, timeline)
+        case Lasting(part=part):
+            broken = truth(condition, standings, timeline) < 0
+            return np.where(broken, 0, distance(part, wanted))
+    standing = standings[condition]
+    towards = 1 if condition.above == wanted else -1
+    share = towards * standing.margin.astype(np.float64) / standing.size
+    shortfall = np.where(standing.known, np.clip(-share, 0, _MOST_SHORTFALL), _MOST_SHORTFALL)
+    met = standing.truth == (1 if wanted else -1)
+    return np.where(met, _OVERSHOOT * (1 - np.clip(share, 0, 1)), unmet + shortfall)
 
 
 def _recent(criterion: Criterion, standing: Standing, timeline: Timeline) -> Standing:

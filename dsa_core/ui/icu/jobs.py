@@ -21,6 +21,9 @@ class Job:
         self._future: Future | None = None
         self._progress: Working = {"doing": "", "done": None}
 
+    def holds(self, key: object) -> bool:
+        return self._future is not None and key == self._key
+
     def run(
         self,
         key: object,
@@ -28,7 +31,7 @@ class Job:
         patience: float | None = _PATIENCE_SECONDS,
     ) -> Outcome:
         """Start the work if it is new, and wait for it for `patience` seconds, or without limit."""
-        if self._future is None or key != self._key:
+        if not (self._future and self.holds(key)):
             state: Working = {"doing": "Working", "done": None}
             self._key, self._progress = key, state
 

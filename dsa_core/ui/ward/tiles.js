@@ -8,7 +8,7 @@ import { SKETCH, sketch } from "./sketch.js";
 const TILE = `<b></b><span class="id"></span><span class="value"></span><span class="state"></span>
   ${SKETCH}<i class="meter"><i></i></i><span class="age"></span><span class="next"></span>`;
 // While the clock runs, the charts that a frame has no time for are painted in the next ones.
-const PAINTING_MS = 2;
+const PAINTING_MS = 1;
 // In pixels: the least that a tile may be, its best proportions, and the gap between two.
 const [LEAST_WIDTH, LEAST_HEIGHT, MOST_WIDTH, SHAPE, GAP] = [104, 76, 420, 1.4, 6];
 

@@ -28,6 +28,8 @@ from dsa_core.workbench.subgroups import subgroups
 from dsa_core.workbench.tuning import tune_policy
 
 TABS = ("tradeOff", "tune", "pin", "comparators", "lead", "groups", "cases", "record")
+# In steps.
+_LARGE = 1_000_000
 
 
 class Tabs:
@@ -80,9 +82,15 @@ class Tabs:
             patience=None,
         )
         own = trade_off_traces(forecast, self.policy, unit, ACCENT)
-        rule = bedside(self.review).forecast
-        simple = rule_trace(rule, self.policy, unit) if rule else None
-        return trade_off_figure(own, behind["result"], simple)
+        return trade_off_figure(own, behind["result"], self._rule())
+
+    def _rule(self) -> Message | None:
+        """The bedside rule's line. On a large cohort it is away while the silencing is dragged."""
+        rule, job = bedside(self.review).forecast, self.visit.jobs["rule"]
+        key, slow = (self.policy.silence, self.unit), self.review.cohort.timeline.steps > _LARGE
+        if not rule or (slow and self.visit.dragging and not job.holds(key)):
+            return None
+        return job.run(key, lambda _: rule_trace(rule, self.policy, self.unit), None)["result"]
 
     def _pin(self, pinned: Policy) -> Message:
         result = against_pinned(self.review, self.policy, pinned, self.unit)
