@@ -47,13 +47,21 @@ def test_lightgbm_keeps_to_one_thread_on_macos():
     assert result.stdout.split() == ["1"], result.stderr
 
 
-@pytest.mark.parametrize("words", ["evaluate circulatory-lightgbm mimic-iv-demo"])
-def test_a_missing_openmp_library_is_named(words):
-    result = python(
+def without_openmp(words):
+    return python(
         "import ctypes, sys; from dsa_core.cli import main\n"
         "def load(path, load=ctypes.cdll.LoadLibrary):\n"
         "    return load('libomp.dylib' if 'lightgbm' in path else path)\n"
         f"ctypes.cdll.LoadLibrary, sys.argv[1:] = load, {words.split()}; main()"
     )
+
+
+def test_a_missing_openmp_library_is_named():
+    result = without_openmp("train mimic-iv-demo --predictor trees --out never-made")
     assert "Traceback" not in result.stderr
     assert "brew install libomp" in result.stderr.splitlines()[-1]
+
+
+def test_icu_trees_run_without_it():
+    result = without_openmp("evaluate circulatory-lightgbm mimic-iv-demo")
+    assert result.returncode == 0, result.stderr

@@ -106,8 +106,14 @@ def test_a_lock_holds_through_a_drag_and_on_the_other_page(page, app, review, fi
     page.mouse.up()
     link = desk.link()
     assert len(thresholds) == 3
-    reached = getattr(review.forecast.metrics(policy_of(link)), figure)
-    assert reached == pytest.approx(held, abs=0.003)
+    reached = review.forecast.metrics(policy_of(link))
+    if figure == "alarm_precision":
+        # It stops at the last true alarm that the share allows, and adds no false ones to meet it.
+        curve = review.forecast.full_curve(policy_of(link))
+        assert reached.alarm_precision >= held
+        assert reached.true_alarms == curve.true_alarms[curve.precision >= held].max()
+    else:
+        assert getattr(reached, figure) == pytest.approx(held, abs=0.003)
 
     page.get_by_role("link", name="ICU early warning").click()
     replay = Replay(page)
