@@ -152,6 +152,7 @@ def _rank_by_bucket(score: Floats, scored: Flags, padded: Floats) -> Small:
 
 @kernel
 def _first_reached(thresholds: Floats, value: float) -> int:
+    """`np.searchsorted` for falling thresholds. That function is slow to compile."""
     low, high = 0, len(thresholds)
     while low < high:
         middle = (low + high) // 2

@@ -40,10 +40,8 @@ class Weighting:
         else:
             score = np.empty(self.risk.shape[1])
             used = np.flatnonzero(weight)
-            work, decay = (
-                0 if alone else len(score) * len(used) // 8,
-                weight[used[1:]] / weight[used[:-1]],
-            )
+            decay = weight[used[1:]] / weight[used[:-1]]
+            work = 0 if alone else len(score) * len(used) // 8
             fill = partial(_weighted_max, self.risk, self.growth, weight, used, decay, score)
             in_parts(fill, self.blocks, work)
         score.flags.writeable = False

@@ -22,7 +22,8 @@ class Job:
         self._progress: Working = {"doing": "", "done": None}
 
     def holds(self, key: object) -> bool:
-        return self._future is not None and key == self._key
+        """Whether that work is the latest, done or not."""
+        return key == self._key
 
     def run(
         self,
@@ -31,7 +32,7 @@ class Job:
         patience: float | None = _PATIENCE_SECONDS,
     ) -> Outcome:
         """Start the work if it is new, and wait for it for `patience` seconds, or without limit."""
-        if not (self._future and self.holds(key)):
+        if self._future is None or not self.holds(key):
             state: Working = {"doing": "Working", "done": None}
             self._key, self._progress = key, state
 
